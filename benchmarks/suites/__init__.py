@@ -1,0 +1,1 @@
+"""One module a subject. Its CASES are generators of Ratio and Figure."""

@@ -1,0 +1,1 @@
+"""What every layer stands on: errors, kernels, threads, progress and the model file."""

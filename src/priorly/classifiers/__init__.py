@@ -1,0 +1,1 @@
+"""The classifiers, and the decisions and explanations that all of them share."""

@@ -1,0 +1,1 @@
+"""The command. Modules here import the library inside functions, so that --help loads none of it."""

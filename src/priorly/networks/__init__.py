@@ -1,0 +1,1 @@
+"""Bayesian networks: the graph, inference, learning and file formats."""
