@@ -1,0 +1,95 @@
+"""Carrying counts from one layout of families to another: when values come and go, or columns change places."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from priorly.base.arrays import Array, Floats, Ints
+from priorly.base.kernels import kernel
+from priorly.distributions.families import Families
+
+
+@dataclass(frozen=True)
+class Links:
+    """For each link, how the cells of a source family map to those of a target family.
+
+    `origins` and `ends` name the two families. The value v of the source's m-th member becomes
+    `maps[map_starts[link, m] + v]`, and moves `strides[link, m]` cells in the target; -1 leads to the gap cell.
+    """
+
+    source: Families
+    target: Families
+    origins: Ints
+    ends: Ints
+    strides: Ints
+    map_starts: Ints
+    maps: Ints
+
+    def push(self, values: Floats, into: Floats) -> Floats:
+        """Add each source cell's count to its target cell."""
+        self._carry(values, into, False)
+        return into
+
+    def pull(self, values: Floats, into: Floats) -> Floats:
+        """Add to each source cell the value of its target cell."""
+        self._carry(into, values, True)
+        return into
+
+    def _carry(self, sources: Floats, targets: Floats, backward: bool) -> None:
+        _carry(
+            self.source.shapes, self.source.starts, self.target.starts, self.origins, self.ends,
+            self.strides, self.map_starts, self.maps, sources, targets, backward,
+        )  # fmt: skip
+
+
+def strides_of(families: Families) -> Ints:
+    """How many cells a step in each member's value moves."""
+    strides = np.ones_like(families.shapes)
+    strides[:, :-1] = np.cumprod(families.shapes[:, :0:-1], axis=1)[:, ::-1]
+    return strides
+
+
+def joined_maps(maps: Sequence[Array]) -> tuple[Ints, Ints]:
+    """Each column's map in one array, and where each starts. A last one, for `NO_COLUMN`, keeps its only value."""
+    return np.concatenate([*maps, [0]]).astype(np.int64), np.cumsum([0, *map(len, maps)])
+
+
+def recoded(source: Families, target: Families, maps: Sequence[Array] | None = None) -> Links:
+    """Links between the same families over other sizes. `maps` gives each column's new codes, -1 to drop a value.
+
+    >>> small, large = Families([[0]], [2]), Families([[0]], [3])
+    >>> recoded(small, large, [np.array([2, 0])]).push(np.array([[5.0], [7.0], [0.0]]), np.zeros((4, 1))).T
+    array([[7., 0., 5., 0.]])
+    """
+    flat, starts = joined_maps([np.arange(size) for size in source.sizes] if maps is None else maps)
+    each = np.arange(len(source))
+    return Links(source, target, each, each, strides_of(target), starts[source.members], flat)
+
+
+@kernel
+def _carry(
+    shapes: Ints, starts: Ints, target_starts: Ints, origins: Ints, ends: Ints, strides: Ints, map_starts: Ints,
+    maps: Ints, sources: Floats, targets: Floats, backward: bool,
+) -> None:  # fmt: skip
+    last = shapes.shape[1] - 1
+    for link in range(len(origins)):
+        origin, gap = origins[link], target_starts[ends[link] + 1] - 1
+        size, stride, own_map = shapes[origin, last], strides[link, last], map_starts[link, last]
+        for context in range((starts[origin + 1] - 1 - starts[origin]) // max(size, 1)):
+            rest, base, known = context, target_starts[ends[link]], True
+            for place in range(last - 1, -1, -1):
+                code = maps[map_starts[link, place] + rest % shapes[origin, place]]
+                rest //= shapes[origin, place]
+                base += code * strides[link, place]
+                known &= code >= 0
+            for value in range(size):
+                code = maps[np.uint64(own_map + value)]
+                source = np.uint64(starts[origin] + context * size + value)
+                target = np.uint64(base + code * stride if known and code >= 0 else gap)
+                if backward:
+                    for label in range(sources.shape[1]):
+                        sources[source, label] += targets[target, label]
+                elif known and code >= 0:
+                    for label in range(sources.shape[1]):
+                        targets[target, label] += sources[source, label]
