@@ -1,0 +1,1 @@
+"""Words in any script: the tokenizer, stop words and the vocabulary."""
