@@ -52,7 +52,8 @@ def test_lists_and_series_agree_on_gaps_and_edges():
 def test_folding_equals_the_standard_library():
     rng = random.Random(0)
     letters = [chr(code) for code in range(0x20000) if unicodedata.category(chr(code))[0] in "LN"]
-    letters = [letter for letter in letters if " " not in unicodedata.normalize("NFKD", letter)]
+    # A mark after a space is dropped, and the Greek iota subscript is a mark that folds to a letter.
+    letters = [letter for letter in letters if not {" ", "\u0345"} & set(unicodedata.normalize("NFKD", letter))]
     marks = [chr(code) for code in range(0x300, 0x340)]
     texts = ["x" + "".join(rng.choices(letters, k=3) + rng.choices(marks, k=4)) for _ in range(2000)]
     for text, tokens in zip(texts, documents(tokenize(texts)), strict=True):
