@@ -71,7 +71,7 @@ def write_archive(path: FilePath, model_type: str, state: State) -> None:
 def read_archive(path: FilePath, builders: Mapping[str, Callable[[State], Model]]) -> Model:
     """Open a model file, and hand its state to the builder of its type. Whatever that trips over counts as damage."""
     try:
-        file = Path(path).expanduser().open("rb")  # noqa: SIM115
+        file = Path(path).expanduser().open("rb")
     except OSError as error:
         raise InputError(f"{path} cannot be opened: {error.strerror}. Check the path.") from error
     with file:

@@ -3,7 +3,11 @@
 import difflib
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_quiet = ContextVar("quiet", default=False)
 
 
 class InputError(ValueError):
@@ -20,10 +24,29 @@ class Notice(UserWarning):
 
 def notify(message: str) -> None:
     """Raise a Notice that points at the user's line, not at the library's."""
+    if _quiet.get():
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_globals.get("__package__", "") and _is_ours(frame.f_globals):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, Notice, stacklevel=level)
+
+
+def notify_once(told: set[object], topic: object, message: str) -> None:
+    """Raise a Notice unless its topic is in `told`, which it joins."""
+    if topic not in told and not _quiet.get():
+        told.add(topic)
+        notify(message)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Raise no notices, as while fitting the models that only serve cross-validation."""
+    token = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)
 
 
 def _is_ours(module: dict[str, object]) -> bool:

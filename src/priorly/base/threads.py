@@ -7,6 +7,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from itertools import pairwise
 from typing import TypeVar
@@ -52,7 +53,8 @@ def map_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[R
                 errors[index] = error
         _inside.busy = False
 
-    others = [_pool(os.getpid(), threads - 1).submit(drain) for _ in range(min(threads, len(items)) - 1)]
+    pool = _pool(os.getpid(), threads - 1)
+    others = [pool.submit(copy_context().run, drain) for _ in range(min(threads, len(items)) - 1)]
     drain()
     for other in others:
         if not other.cancel():

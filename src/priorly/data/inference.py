@@ -1,0 +1,175 @@
+"""Deciding what kind of thing each column holds."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from priorly.base.errors import counted, listed, quoted
+from priorly.data.tables import Names, Table
+from priorly.data.tables.arrays import Matrix, SparseMatrix
+from priorly.data.tables.conversion import parsed_text
+
+IGNORE = "ignore"
+
+_SAMPLE_ROWS = 512
+_FEWEST_ROWS_WITH_IDENTIFIERS = 10
+_NEARLY_ALL = 0.9
+_FEWEST_COUNT_COLUMNS = 50
+_MOSTLY_ZERO = 0.8
+
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(^|[\W_])(id|idx|index|key|no|nr|row|uid)\W*$|^unnamed|^\W*$)|[a-z一-鿿](Id|ID)$|[编編序学學工单單账帳][号號]$"
+)
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
+_SPACED_WORD = re.compile(rf"[^\W\d_{_UNSPACED}][^\s{_UNSPACED}]*")
+_WORDS_A_CHARACTER = 0.6
+
+
+@dataclass
+class Inference:
+    """`kinds` maps categorical, gaussian, multinomial, text and ignore to their columns. Empty columns have none."""
+
+    kinds: dict[str, Names] = field(default_factory=dict)
+    identifiers: list[str] = field(default_factory=list)
+    remarks: dict[str, str] = field(default_factory=dict)  # What the user might not expect, by column.
+
+
+def infer_kinds(table: Table, names: Names, alone: bool | None = None) -> Inference:
+    """The kinds of these columns. One that is `alone`, the table's only input, is never left out."""
+    if not names:
+        return Inference()
+    if table.only_text:
+        return Inference({"text": names})
+    if isinstance(table, SparseMatrix):
+        return Inference({"gaussian" if table.has_negatives() else "multinomial": names})
+    if isinstance(table, Matrix) and not table.named:
+        return Inference({"categorical" if table.array.dtype == bool else "gaussian": names})
+    alone = len(names) == 1 if alone is None else alone
+    may_leave_out = table.named and not alone and table.rows >= _FEWEST_ROWS_WITH_IDENTIFIERS
+    inference, groups, sample = Inference(), dict[str, list[str]](), table.spread(_SAMPLE_ROWS)
+    numeric = []
+    for name in names:
+        if table.holds_numbers(name):
+            numeric.append(name)
+        elif verdict := _judge(table, sample, name, may_leave_out):
+            kind, remark = verdict
+            groups.setdefault(kind, []).append(name)
+            if remark:
+                inference.remarks[name] = f"Column {quoted(name)} {remark}."
+            if remark == _CODES:
+                inference.identifiers.append(name)
+    for name, kind in _judge_numbers(table, sample, tuple(numeric), may_leave_out, inference).items():
+        groups.setdefault(kind, []).append(name)
+    inference.kinds = {kind: tuple(sorted(group, key=table.position)) for kind, group in groups.items()}
+    return inference
+
+
+def is_free_text(table: Table, name: str) -> bool:
+    return "text" in infer_kinds(table, (name,), alone=False).kinds
+
+
+_KEEP_IT = "and is left out. Give it a kind to keep it"
+_CODES = f"holds codes that are nearly all distinct, {_KEEP_IT}"
+
+
+def _judge(table: Table, sample: Table, name: str, may_leave_out: bool) -> tuple[str, str] | None:
+    """The kind of a column that does not hold plain numbers, and a remark."""
+    if table.declared(name) is not None:
+        identifies = may_leave_out and _nearly_all_distinct(sample.series(name)) and _confirmed(table, name)
+        return (IGNORE, _CODES) if identifies else ("categorical", "")
+    series = sample.series(name).drop_nulls()
+    if series.is_empty():
+        series = table.series(name).drop_nulls().head(_SAMPLE_ROWS)
+    if series.is_empty():
+        return None
+    if series.dtype.is_temporal():
+        return "gaussian", "holds dates or times, and is taken as a number"
+    if series.dtype.is_numeric():
+        return "gaussian", ""
+    if series.dtype == pl.List(pl.String):
+        return "text", ""
+    if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary):
+        return IGNORE, f"holds values of type {series.dtype}, and is left out"
+    if series.dtype not in (pl.String, pl.Categorical):
+        return "categorical", ""
+    cells = Counter(filter(None, map(str.strip, series.to_list())))
+    if not cells:
+        return None
+    if any(cell[:1].isdigit() or cell[-1:].isdigit() for cell in list(cells)[:20]) and (
+        remark := _spelt_numbers(series.cast(pl.String), table, name)
+    ):
+        return "gaussian", remark
+    distinct = len(cells) / cells.total()
+    examples = [cell[:400] for cell, _ in zip(cells, range(64), strict=False)]
+    words = sum(map(_word_count, examples)) / len(examples)
+    if words >= 3 and (distinct > 0.5 or len(cells) > 100 or words >= 6):
+        return "text", "holds sentences, and is taken as text"
+    if cells.total() >= _FEWEST_ROWS_WITH_IDENTIFIERS and distinct >= _NEARLY_ALL and _confirmed(table, name):
+        if words >= 2:
+            return "text", "holds phrases that are nearly all distinct, and is taken as text"
+        if may_leave_out:
+            return IGNORE, _CODES
+    return "categorical", ""
+
+
+def _word_count(cell: str) -> float:
+    return len(_SPACED_WORD.findall(cell)) + _WORDS_A_CHARACTER * len(_UNSPACED_CHARACTER.findall(cell))
+
+
+def _spelt_numbers(sample: pl.Series, table: Table, name: str) -> str:
+    """A remark, where strings spell dates or decimals. Strings of whole numbers are codes."""
+    parsed = parsed_text(sample)
+    if parsed is None or not (parsed.dtype.is_temporal() or parsed.dtype.is_float()):
+        return ""
+    if table.rows > _SAMPLE_ROWS and parsed_text(table.series(name).cast(pl.String)) is None:
+        return ""
+    return f"spells {'dates' if parsed.dtype.is_temporal() else 'numbers'}, and is taken as a number"
+
+
+def _nearly_all_distinct(series: pl.Series) -> bool:
+    present = series.drop_nulls()
+    return len(present) >= _FEWEST_ROWS_WITH_IDENTIFIERS and present.n_unique() >= _NEARLY_ALL * len(present)
+
+
+def _confirmed(table: Table, name: str) -> bool:
+    """A sample of a column with many categories looks all distinct, so the whole column decides."""
+    return table.rows <= _SAMPLE_ROWS or _nearly_all_distinct(table.series(name))
+
+
+def _judge_numbers(
+    table: Table, sample: Table, names: Names, may_leave_out: bool, inference: Inference
+) -> dict[str, str]:
+    kinds = dict.fromkeys(names, "gaussian")
+    if not names or not (may_leave_out or len(names) >= _FEWEST_COUNT_COLUMNS):
+        return kinds
+    ordered = np.sort(sample.numbers(names), axis=0)
+    whole = ~(ordered > np.floor(ordered)).any(axis=0)
+    if may_leave_out:
+        distinct = whole & (np.diff(ordered, axis=0) > 0).all(axis=0)
+        for name in (names[column] for column in np.flatnonzero(distinct)):
+            if _numbers_the_rows(table, name):
+                kinds[name] = IGNORE
+                inference.identifiers.append(name)
+                inference.remarks[name] = f"Column {quoted(name)} numbers the rows, {_KEEP_IT}."
+    counting = whole & (ordered[0] >= 0) & ((ordered[0] == 0) | (sample.rows < _FEWEST_ROWS_WITH_IDENTIFIERS))
+    counts = tuple(name for name, counts in zip(names, counting, strict=True) if counts and kinds[name] != IGNORE)
+    sparse = len(counts) >= _FEWEST_COUNT_COLUMNS and (ordered[:, counting] == 0).mean() >= _MOSTLY_ZERO
+    if sparse and (sample is table or not any((table.part(span).numbers(counts) < 0).any() for span in table.spans())):
+        kinds |= dict.fromkeys(counts, "multinomial")
+        what = f"{counted(len(counts), 'column')} ({listed(counts, 3)})"
+        inference.remarks[counts[0]] = f"{what} hold sparse counts, and are taken as one multinomial bag."
+    return kinds
+
+
+def _numbers_the_rows(table: Table, name: str) -> bool:
+    numbers = table.numbers((name,)).ravel()
+    ordered = np.sort(numbers)
+    if not (np.diff(ordered) > 0).all():
+        return False
+    unbroken = ordered[-1] - ordered[0] == table.rows - 1
+    in_order = (numbers == ordered).all() or (numbers == ordered[::-1]).all()
+    return bool(_IDENTIFIER_NAME.search(name) or (unbroken and (in_order or ordered[0] in (0, 1))))

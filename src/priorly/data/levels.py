@@ -1,0 +1,197 @@
+"""The values of one category, and how a cell finds its value however it is spelt."""
+
+import datetime
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from priorly.base.archive import State, require
+from priorly.base.arrays import Codes, Flags
+
+MISSING = -1
+UNSEEN = -2
+
+_SYNONYMS = {"true": "1", "false": "0", "1": "true", "0": "false"}
+_WHOLE_DECIMAL = re.compile(r"(-?\d+)[.,]0+")
+
+
+def spelling(cell: Any) -> str:
+    """A cell as text without padding, the same for 1 and 1.0. It is empty for a missing cell."""
+    if isinstance(cell, str):
+        return " ".join(unicodedata.normalize("NFC", cell).split())
+    if isinstance(cell, bool | np.bool_):
+        return "true" if cell else "false"
+    if isinstance(cell, float | np.floating):
+        return "" if math.isnan(cell) else str(int(cell)) if float(cell).is_integer() else str(cell)
+    return "" if is_missing(cell) else str(cell)
+
+
+def is_missing(cell: Any) -> bool:
+    return cell is None or type(cell).__name__ in ("NAType", "NaTType") or (isinstance(cell, float) and cell != cell)
+
+
+def sort_key(value: Any) -> tuple[bool, Any]:
+    return (False, value) if isinstance(value, int | float) else (True, str(value))
+
+
+class Levels:
+    """Values in the order of their codes. Padding never matters, and letter case only where `exact` is set.
+
+    >>> levels = Levels(["sunny", True])
+    >>> [levels.find(cell) for cell in ("SUNNY ", "TRUE", 1, None, "rainy")]
+    [0, 1, 1, -1, -2]
+    """
+
+    def __init__(self, values: Iterable[Any] = (), exact: bool = False) -> None:
+        self.exact = exact
+        self.values: list[Any] = []
+        self.declared: set[int] = set()
+        self.known: dict[Any, int] = {None: MISSING}
+        self.respelt: tuple[str, str] | None = None  # The last cell that was taken for a value spelt otherwise.
+        self._by_key: dict[str, int] = {}
+        self._by_folded: dict[str, int] = {}
+        for value in values:
+            self._append(value, spelling(value))
+
+    @classmethod
+    def declaring(cls, values: Iterable[Any]) -> "Levels":
+        """Values that count even where no row has them, as an ARFF header or an Enum gives them."""
+        levels = cls(values, exact=True)
+        levels.declared = set(range(len(levels)))
+        return levels
+
+    @classmethod
+    def chosen(cls, cells: Sequence[Any], counts: Iterable[float]) -> "Levels":
+        """The values of these cells, sorted, each under its most frequent spelling.
+
+        Letter case is ignored, unless only one value would be left, as of the genotypes AA, Aa and aa.
+        """
+        totals: dict[Any, float] = {}
+        for cell, count in zip(cells, counts, strict=True):
+            totals[cell] = totals.get(cell, 0) + count
+        spelt = {cell: text for cell in totals if (text := spelling(cell))}
+        exact = len(set(spelt.values())) > 1 == len({text.casefold() for text in spelt.values()})
+        groups: dict[str, list[Any]] = {}
+        for cell, text in spelt.items():
+            groups.setdefault(text if exact else text.casefold(), []).append(cell)
+        shown = (min(group, key=lambda cell: (-totals[cell], str(cell))) for group in groups.values())
+        return cls(sorted(map(_tidy, shown), key=sort_key), exact)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def copy(self) -> "Levels":
+        twin = Levels(exact=self.exact)
+        twin.values, twin.declared, twin.known = self.values.copy(), self.declared.copy(), self.known.copy()
+        twin._by_key, twin._by_folded = self._by_key.copy(), self._by_folded.copy()
+        return twin
+
+    def find(self, cell: Any, learning: bool = False) -> int:
+        """The cell's code, MISSING or UNSEEN. When learning, an unseen value gets the next code."""
+        try:
+            return self.known[cell]
+        except KeyError:
+            pass
+        except TypeError:
+            return self.find(str(cell), learning)
+        if not (text := spelling(cell)):
+            return MISSING
+        folded = text.casefold()
+        code = self._by_key.get(text if self.exact else folded)
+        if code is not None:
+            self.known[cell] = code
+            if isinstance(cell, str) and isinstance(self.values[code], str):
+                self.respelt = (cell, self.values[code])
+            return code
+        code = self._resembling(cell, folded, learning)
+        return self._append(_tidy(cell), text) if code == UNSEEN and learning else code
+
+    def codes(self, cells: Sequence[Any], learning: bool = False) -> Codes:
+        try:
+            return np.fromiter(map(self.known.__getitem__, cells), np.int32, len(cells))
+        except (KeyError, TypeError):
+            return np.fromiter((self.find(cell, learning) for cell in cells), np.int32, len(cells))
+
+    def absorb(self, other: "Levels") -> Codes:
+        """Take in another's values, and give the code here of each."""
+        if self.values[: len(other)] == other.values:
+            codes = np.arange(len(other), dtype=np.int32)
+        else:
+            codes = self.codes(other.values, learning=True)
+        self.declared.update(int(codes[code]) for code in other.declared)
+        return codes
+
+    def live(self, has_rows: Flags) -> Flags:
+        """Which values count: those that have rows, and the declared ones."""
+        live = has_rows.copy()
+        live[list(self.declared)] = True
+        return live
+
+    def in_order(self, codes: Iterable[int]) -> list[int]:
+        """Codes as they are shown: the declared ones as declared, then the others sorted by value."""
+        return sorted(codes, key=lambda code: (0, code) if code in self.declared else (1, sort_key(self.values[code])))
+
+    def to_state(self, kept: Sequence[int] | None = None) -> State:
+        """The kept values, which take the codes 0, 1, 2 and so on."""
+        codes = range(len(self)) if kept is None else kept
+        return {
+            "values": [stored_value(self.values[code]) for code in codes],
+            "declared": [place for place, code in enumerate(codes) if code in self.declared],
+            "exact": self.exact,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> "Levels":
+        require(isinstance(state["values"], list), "values")
+        levels = cls(map(restored_value, state["values"]), state["exact"] is True)
+        levels.declared = set(state["declared"])
+        require(all(type(code) is int and 0 <= code < len(levels) for code in levels.declared), "declared values")
+        return levels
+
+    def _append(self, value: Any, text: str) -> int:
+        code, folded = len(self.values), text.casefold()
+        self.values.append(value)
+        self.known[value] = code
+        self._by_key.setdefault(text if self.exact else folded, code)
+        if self.exact:
+            self._by_folded[folded] = UNSEEN if folded in self._by_folded else code
+        return code
+
+    def _resembling(self, cell: Any, folded: str, learning: bool) -> int:
+        """The value that a cell stands for after a trip through another file format, such as TRUE for 1."""
+        by_folded = self._by_folded if self.exact else self._by_key
+        if folded in by_folded and not (learning and isinstance(cell, str)):
+            return by_folded[folded]
+        whole = _WHOLE_DECIMAL.fullmatch(folded)
+        code = by_folded.get(whole[1] if whole else _SYNONYMS.get(folded, ""), UNSEEN)
+        both_text = code >= 0 and isinstance(cell, str) and isinstance(self.values[code], str)
+        return UNSEEN if both_text else code
+
+
+def _tidy(cell: Any) -> Any:
+    if isinstance(cell, str):
+        return str.strip(cell)
+    return cell.item() if isinstance(cell, np.generic) else cell
+
+
+_DATE_TYPES: dict[str, Any] = {"datetime": datetime.datetime, "date": datetime.date, "time": datetime.time}
+
+
+def stored_value(value: Any) -> Any:
+    """A cell as JSON can hold it."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    tag = next((tag for tag, kind in _DATE_TYPES.items() if isinstance(value, kind)), None)
+    return {tag: value.isoformat()} if tag else spelling(value)
+
+
+def restored_value(stored: Any) -> Any:
+    if isinstance(stored, dict):
+        ((tag, text),) = stored.items()
+        return _DATE_TYPES[tag].fromisoformat(text)
+    require(stored is None or isinstance(stored, str | int | float), "value")
+    return stored

@@ -1,0 +1,133 @@
+"""Tables whose columns each have their own type: frames, lists of dicts and arrays of objects."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from priorly.base.arrays import Codes, Floats
+from priorly.data.tables.arrays import distinct_numbers
+from priorly.data.tables.conversion import as_numbers, as_series
+from priorly.data.tables.table import Names, Rows, Table, factorized, row_major
+
+_FEW_ROWS = 256
+
+
+class Columns(Table):
+    """Each column is a Polars Series, a NumPy or pandas array, or a list. None is converted until it is read."""
+
+    def __init__(self, names: Names, columns: Sequence[Any], rows: int, named: bool = True) -> None:
+        self.names, self.rows, self.named = names, rows, named
+        self._columns = columns
+        self._picks: tuple[Rows, ...] = ()
+
+    def chunk_rows(self) -> int:
+        return min(1 << 16, max(1024, (1 << 21) // max(len(self.names), 1)))
+
+    def series(self, name: str) -> pl.Series:
+        return as_series(name, self._column(name))
+
+    def cells(self, name: str) -> Sequence[Any]:
+        column = self._column(name)
+        if isinstance(column, list):
+            return column
+        cells: list[Any] = column.tolist() if _holds(column, "biufOU") else as_series(name, column).to_list()
+        return cells
+
+    def holds_numbers(self, name: str) -> bool:
+        column = self._columns[self.position(name)]
+        if _holds(column, "iuf") and self.rows and not np.isnan(column[0]):
+            return True
+        if getattr(getattr(column, "dtype", None), "name", "") in ("str", "string"):
+            return False
+        return not (_holds(column, "O") and isinstance(column[0], str)) and super().holds_numbers(name)
+
+    def declared(self, name: str) -> list[Any] | None:
+        dtype: Any = getattr(self._columns[self.position(name)], "dtype", None)
+        if isinstance(dtype, pl.DataType):
+            return dtype.categories.to_list() if isinstance(dtype, pl.Enum) else None
+        return dtype.categories.tolist() if hasattr(dtype, "categories") else None
+
+    def distinct(self, name: str) -> tuple[Sequence[Any], Codes]:
+        if self.rows <= _FEW_ROWS:
+            return super().distinct(name)
+        column = self._column(name)
+        if _holds(column, "biuf"):
+            return distinct_numbers(column)
+        if isinstance(column, list) or _holds(column, "OU"):
+            objects = np.fromiter(column, object, self.rows) if isinstance(column, list) else column.astype(object)
+            firsts, indices = factorized(np.frombuffer(objects.tobytes(), np.uintp).astype(np.uint64))
+            return objects[firsts].tolist(), indices
+        series = as_series(name, column)
+        # Two of 100,000 values share a 64-bit hash with a chance of 3e-10.
+        firsts, indices = factorized(series.hash().to_numpy())
+        return series.gather(firsts).to_list(), indices
+
+    def _column(self, name: str) -> Any:
+        column = self._columns[self.position(name)]
+        for rows in self._picks:
+            listed = isinstance(column, list) and not isinstance(rows, slice)
+            column = [column[row] for row in np.asarray(rows).tolist()] if listed else column[rows]
+        return column
+
+    def _floats(self, names: Names) -> Floats:
+        numbers = np.empty((len(names), self.rows))
+        for place, name in enumerate(names):
+            column = self._column(name)
+            numbers[place] = column if _holds(column, "biuf") else as_numbers(self, name, as_series(name, column))
+        return row_major(numbers.T)
+
+    def _keep(self, rows: Rows) -> None:
+        if not self._picks:
+            self._picks = (rows,)
+        elif isinstance(earlier := self._picks[0], slice):
+            start = earlier.start
+            inside = slice(start + rows.start, start + min(rows.stop, self.rows)) if isinstance(rows, slice) else None
+            self._picks = (inside or rows + start,)
+        else:
+            self._picks = (earlier[rows],)
+
+
+def _holds(column: Any, kinds: str) -> bool:
+    return isinstance(column, np.ndarray) and column.dtype.kind in kinds
+
+
+class Row(Table):
+    """One dict."""
+
+    rows = 1
+    partial = True
+
+    def __init__(self, record: Mapping[Any, Any]) -> None:
+        self.names = tuple(record)
+        self.record = record
+        try:
+            "".join(self.names)
+        except TypeError:
+            self.names = tuple(map(str, record))
+            self.record = dict(zip(self.names, record.values(), strict=True))
+
+    def renamed(self, names: Names) -> Self:
+        return type(self)(dict(zip(names, self.record.values(), strict=True)))
+
+    def series(self, name: str) -> pl.Series:
+        return as_series(name, [self.record.get(name)] * self.rows)
+
+    def cells(self, name: str) -> Sequence[Any]:
+        return [self.record.get(name)] * self.rows
+
+    def only_row(self, names: Names) -> list[Any]:
+        return list(map(self.record.get, names))
+
+    def _floats(self, names: Names) -> Floats:
+        cells = self.only_row(names)
+        if _PLAIN_NUMBERS.issuperset(map(type, cells)):
+            return np.array([cells] * self.rows, np.float64, ndmin=2)
+        return np.column_stack([as_numbers(self, name, self.series(name)) for name in names])
+
+    def _keep(self, rows: Rows) -> None:
+        pass
+
+
+_PLAIN_NUMBERS = {float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32}

@@ -1,0 +1,97 @@
+"""Turning one column into a Polars Series, and a Series into numbers."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from priorly.base.arrays import Array
+from priorly.base.errors import InputError, quoted
+from priorly.data.levels import is_missing, spelling
+from priorly.data.tables.table import Table
+
+_MICROSECONDS_A_DAY = 86_400e6
+
+
+def as_series(name: str, column: Any) -> pl.Series:
+    """A Series, a NumPy or pandas array, or a list, with its missing cells null."""
+    if isinstance(column, pl.Series):
+        return _from_cells(name, column.to_list()) if column.dtype == pl.Object else column
+    if isinstance(column, list):
+        return _from_cells(name, column)
+    if isinstance(column, np.ndarray):
+        if column.dtype.kind in "biuf":
+            return pl.Series(name, column, nan_to_null=True)
+        if column.dtype.kind in "Mm":
+            return pl.Series(name, column.astype(f"{column.dtype.kind}8[us]"))
+        return _from_cells(name, column.tolist())
+    if hasattr(column, "categories"):
+        codes = pl.Series(column.codes).replace(-1, None)
+        return as_series(name, np.asarray(column.categories)).gather(codes)
+    if getattr(column.dtype, "storage", None) == "pyarrow":
+        return pl.Series(name, column.__arrow_array__())
+    return _from_cells(name, column.to_numpy(object).tolist())
+
+
+def _from_cells(name: str, cells: list[Any]) -> pl.Series:
+    types = set(map(type, cells)) - {type(None)}
+    if types == {str}:
+        try:
+            return pl.Series(name, cells, pl.String)
+        except (UnicodeEncodeError, TypeError):  # Half of a surrogate pair, left by a careless decoder.
+            return pl.Series(name, [cell and cell.encode(errors="replace").decode() for cell in cells], pl.String)
+    if not types <= {int, float}:
+        cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
+        cells = [None if is_missing(cell) else cell for cell in cells]
+        types = set(map(type, cells)) - {type(None)}
+    if complex in types:
+        raise InputError(f"Complex data not supported, as in column {quoted(name)}. Give its parts as two columns.")
+    try:
+        if float in types and types <= {int, float, bool}:
+            return pl.Series(name, np.array(cells, np.float64), nan_to_null=True)
+        if str not in types:
+            return pl.Series(name, cells, strict=len(types) < 2)
+    except (TypeError, OverflowError, pl.exceptions.PolarsError):
+        pass
+    return _from_cells(name, [spelling(cell) for cell in cells]).replace("", None)
+
+
+def as_numbers(table: Table, name: str, series: pl.Series) -> Array:
+    """Numbers with NaN for a missing cell. Dates are days since 1970, and durations and times of day are seconds."""
+    dtype = series.dtype
+    if dtype.is_numeric() and not dtype.is_decimal() and dtype != pl.Int128:
+        return series.to_numpy()
+    if dtype in (pl.String, pl.Categorical, pl.Enum):
+        return as_numbers(table, name, _parsed(table, name, series.cast(pl.String)))
+    if isinstance(dtype, pl.Datetime):
+        return (series.dt.epoch("us") / _MICROSECONDS_A_DAY).to_numpy()
+    if dtype in (pl.Duration, pl.Time):
+        return (series.cast(pl.Duration("us")).to_physical() / 1e6).to_numpy()
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+        raise InputError(f"Column {quoted(name)} holds values of type {dtype}, not numbers. Convert or ignore it.")
+    return (series.to_physical() if dtype == pl.Date else series).cast(pl.Float64).to_numpy()
+
+
+def parsed_text(series: pl.Series) -> pl.Series | None:
+    """The numbers or dates that a column of strings spells, if it does."""
+    from priorly.data.files import parse_dates, parse_numbers
+
+    numbers = parse_numbers(series)
+    return parse_dates(series) if numbers is None else numbers
+
+
+def _parsed(table: Table, name: str, series: pl.Series) -> pl.Series:
+    def parse(rows: int) -> pl.Series | None:
+        head = series[:rows]
+        if (parsed := parsed_text(head)) is not None:
+            return parsed
+        beside_a_number = parsed_text(pl.concat([head, pl.Series(["0"])]))  # Gaps alone look like no number.
+        return None if beside_a_number is None else beside_a_number[:rows]
+
+    if (parsed := parse(len(series))) is not None:
+        return parsed
+    good, bad = 0, len(series)
+    while bad - good > 1:
+        middle = (good + bad) // 2
+        good, bad = (good, middle) if parse(middle) is None else (middle, bad)
+    raise table.fault(good, name, series[good], "where a number belongs. Mend the cell, or make the column categorical")

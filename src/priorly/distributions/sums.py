@@ -1,0 +1,96 @@
+"""Sums of sparse rows by class, and the factors that are linear in such rows."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from priorly.base.archive import State, stored_array
+from priorly.base.arrays import Codes, Floats, Ints
+from priorly.base.kernels import kernel
+from priorly.data.tables import Counts, Names
+from priorly.distributions.factor import Factor, aligned, never_learned, positions_of, stored_alpha, subtracted, united
+
+
+class SumFactor(Factor[Counts]):
+    """`sums` has the shape (columns, slots, classes); an encoded row refers to slot s of column j as j × slots + s."""
+
+    slots: ClassVar[int]
+
+    def __init__(self, columns: Names, classes: int, alpha: float) -> None:
+        self.columns, self.alpha = columns, alpha
+        self.sums: Floats = np.zeros((len(columns), self.slots, classes))
+        self._estimates: tuple[Floats, ...] | None = None
+
+    @abstractmethod
+    def _estimate(self) -> tuple[Floats, ...]: ...
+
+    def estimates(self) -> tuple[Floats, ...]:
+        if self._estimates is None:
+            with np.errstate(divide="ignore", invalid="ignore"):
+                self._estimates = self._estimate()
+        return self._estimates
+
+    def blank(self, classes: int) -> Self:
+        return type(self)(self.columns, classes, self.alpha)
+
+    def widened(self, other: Factor[Any], classes: int) -> Self | None:
+        return type(self)(united(self.columns, other.columns), classes, self.alpha) if other.tag == self.tag else None
+
+    def add(self, encoded: Counts, classes: Codes, weights: Floats) -> None:
+        _accumulate(*encoded, classes, weights, self.sums.reshape(-1, self.sums.shape[2]))
+        self._estimates = None
+
+    def combine(self, other: Self, class_map: Codes, sign: int = 1) -> None:
+        columns, part = positions_of(other.columns, self.columns), aligned(other.sums, class_map, self.sums.shape[2])
+        if sign > 0:
+            self.sums[columns] += part
+        else:
+            self.sums[columns] = subtracted(self.sums[columns], part)
+        self._estimates = None
+
+    def check_forget(self, other: Self, class_map: Codes) -> None:
+        part = aligned(other.sums, class_map, self.sums.shape[2])
+        if (negative := subtracted(self.sums[positions_of(other.columns, self.columns)], part) < 0).any():
+            raise never_learned(other.columns[negative.any(axis=(1, 2)).argmax()])
+
+    def schema(self) -> dict[str, str]:
+        return dict.fromkeys(self.columns, self.tag)
+
+    def to_state(self) -> State:
+        return {"alpha": self.alpha, "sums": self.sums}
+
+    @classmethod
+    def from_state(cls, state: State, columns: Names, classes: int) -> Self:
+        sums = stored_array(state["sums"], np.float64, (len(columns), cls.slots, classes), least=0)
+        factor = cls(columns, classes, stored_alpha(state))
+        factor.sums = sums
+        return factor
+
+
+@kernel
+def _accumulate(starts: Ints, slots: Codes, values: Floats, classes: Codes, weights: Floats, sums: Floats) -> None:
+    for row in range(len(classes)):
+        label, weight = np.uint32(classes[row]), weights[row]
+        for cell in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            if values[cell] > 0:
+                sums[np.uint32(slots[cell]), label] += weight * values[cell]
+
+
+@kernel
+def add_products(starts: Ints, slots: Codes, values: Floats, table: Floats, out: Floats) -> None:
+    """Add the product of sparse rows and a (slots, classes) table to `out`. Only values above zero take part."""
+    classes = out.shape[1]
+    for row in range(len(out)):
+        first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
+        for label in range(0, classes, 4):  # Four sums stay in registers; those past the last class are dropped.
+            a, b, c, d = label, min(label + 1, classes - 1), min(label + 2, classes - 1), min(label + 3, classes - 1)
+            sum_a, sum_b, sum_c, sum_d = out[row, a], out[row, b], out[row, c], out[row, d]
+            for cell in range(first, last):
+                slot, value = np.uint32(slots[cell]), values[cell]
+                if value > 0:
+                    sum_a += value * table[slot, np.uint32(a)]
+                    sum_b += value * table[slot, np.uint32(b)]
+                    sum_c += value * table[slot, np.uint32(c)]
+                    sum_d += value * table[slot, np.uint32(d)]
+            out[row, a], out[row, b], out[row, c], out[row, d] = sum_a, sum_b, sum_c, sum_d
