@@ -6,14 +6,16 @@ from typing import TYPE_CHECKING, Any
 from priorly.base.errors import ImpossibleEvidence, InputError, Notice
 
 if TYPE_CHECKING:
-    pass
+    from priorly.data.files import read_table
 
 __version__ = "0.1.0"
 
 # Names load on first use, so that the command's help and a plain import do not wait for Numba or Polars.
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {
+    "read_table": "data.files",
+}
 
-__all__ = ["ImpossibleEvidence", "InputError", "Notice"]
+__all__ = ["ImpossibleEvidence", "InputError", "Notice", "read_table"]
 
 
 def __getattr__(name: str) -> Any:

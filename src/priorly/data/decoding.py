@@ -1,0 +1,29 @@
+"""Turning bytes into text."""
+
+from priorly.base.errors import InputError, quoted
+
+
+def guess_encoding(data: bytes) -> str:
+    import chardet
+
+    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)
+    return found["encoding"] or "utf-8"
+
+
+def decode(data: bytes, encoding: str | None = None) -> str:
+    """The text that the bytes spell, without a byte-order mark. An encoding that is not given is guessed.
+
+    >>> decode("好瓜".encode("gbk"), "gbk")
+    '好瓜'
+    """
+    encoding = encoding or guess_encoding(data)
+    try:
+        return data.decode(encoding).removeprefix("\ufeff")
+    except (LookupError, ValueError) as error:
+        raise undecodable(encoding, error) from error
+
+
+def undecodable(encoding: str, error: Exception) -> InputError:
+    if isinstance(error, UnicodeError):
+        return InputError(f"This is not {encoding} text. Name its encoding with --encoding, or save it as UTF-8.")
+    return InputError(f"There is no encoding {quoted(encoding)}. Use a name such as utf-8, gbk or cp1252.")

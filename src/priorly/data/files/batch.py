@@ -1,0 +1,73 @@
+"""Some rows of a table, and where they came from."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
+
+import polars as pl
+
+WEIGHT = "__weight__"
+
+Place = Callable[[int], str]
+
+
+@dataclass(frozen=True)
+class Batch:
+    frame: pl.DataFrame
+    place: Place
+    """Where a row, counted from 0 in this batch, stands: "loans.csv, line 123". It may read the file again."""
+
+    done: int = 0
+    """The stored bytes that have been read so far, of `total`."""
+
+    total: int = 0
+
+
+def joined(batches: Sequence[Batch]) -> Batch:
+    if len(batches) == 1:
+        return batches[0]
+    starts = [0, *accumulate(batch.frame.height for batch in batches[:-1])]
+    place = partial(_place_among, starts, [batch.place for batch in batches])
+    return Batch(pl.concat(batch.frame for batch in batches), place, batches[-1].done, batches[-1].total)
+
+
+def _place_among(starts: list[int], places: list[Place], row: int) -> str:
+    index = bisect_right(starts, row) - 1
+    return places[index](row - starts[index])
+
+
+def numbered(prefix: str, numbers: Sequence[int] | pl.Series) -> Place:
+    """The places of rows whose line or row numbers are known."""
+    return partial(_place_numbered, prefix, numbers)
+
+
+def _place_numbered(prefix: str, numbers: Sequence[int] | pl.Series, row: int) -> str:
+    return f"{prefix} {numbers[row]}"
+
+
+def drawn(batches: Iterable[Batch], rows: int, seed: int) -> Batch:
+    """A uniform sample in one pass: each row gets a random key, and those with the smallest keys stay."""
+    import numpy as np
+
+    random, keys, kept = np.random.default_rng(seed), np.empty(0), []
+    origins: list[Place] = []
+    starts, indices = [0], np.empty(0, np.int64)
+    for batch in batches:
+        height = batch.frame.height
+        origins.append(batch.place)
+        keys = np.concatenate([keys, random.random(height)])
+        indices = np.concatenate([indices, np.arange(starts[-1], starts[-1] + height)])
+        starts.append(starts[-1] + height)
+        kept.append(batch.frame)
+        if len(keys) > rows:
+            staying = np.sort(np.argpartition(keys, rows)[:rows])
+            keys, indices = keys[staying], indices[staying]
+            # Without a copy, the strings that stay would keep all of their batch's text in memory.
+            kept = [pl.DataFrame.deserialize(pl.concat(kept)[staying].serialize())]
+    return Batch(pl.concat(kept), partial(_place_drawn, starts[:-1], origins, indices.tolist()))
+
+
+def _place_drawn(starts: list[int], places: list[Place], indices: list[int], row: int) -> str:
+    return _place_among(starts, places, indices[row])

@@ -1,0 +1,190 @@
+"""Finding what each column's strings spell, batch by batch.
+
+The spellings stand in one order, from an empty column to text. A column has the first that fits all its cells so far,
+and moves on when a cell does not fit. It never moves back, so reading again soon comes to an end.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from priorly.data.files.dates import AMBIGUOUS, DATES
+from priorly.data.files.numbers import NUMBERS, number_spellings, shows_decimal_comma
+from priorly.data.files.spelling import BOOLEAN, GAPS, TEXT_GAPS
+
+EMPTY = "empty"
+TEXT = "text"
+CODES = "codes"
+"""Text in which NA is a value, as it is beside EU and US."""
+
+_SPELLINGS = {"boolean": BOOLEAN, **NUMBERS, **DATES}
+_WITNESSES = 5
+_CODE = re.compile("(?!(?:NA|YES|NO|TRUE|FALSE|NULL)$)[A-Z]{2,5}")
+
+
+@dataclass
+class ColumnTypes:
+    """The spelling of each column of one table, over all its files."""
+
+    as_text: Collection[str] = ()
+    decimal_comma: bool | None = None
+    spellings: dict[str, str] = field(default_factory=dict)
+    ambiguous: dict[str, str] = field(default_factory=dict)
+    """A cell of each column of dates that has not shown whether the day or the month stands first."""
+
+    def dtype(self, name: str) -> pl.DataType:
+        spelling = _SPELLINGS.get(self.spellings.get(name, EMPTY))
+        return spelling.dtype if spelling else pl.String()
+
+    def has_values(self, name: str) -> bool:
+        return self.spellings.get(name, EMPTY) != EMPTY
+
+    def meanings(self) -> dict[str, str]:
+        """What can change the values that earlier cells were read as, though not their type."""
+        return {name: each for name, each in self.spellings.items() if each == CODES or each not in (EMPTY, TEXT)}
+
+    def adopt(self, other: "ColumnTypes") -> None:
+        """Move each column on to where another part of the table has taken it."""
+        for name, spelling in other.spellings.items():
+            self.spellings[name] = max(self.spellings.get(name, EMPTY), spelling, key=self._order().index)
+
+    def typed(self, frame: pl.DataFrame, clean: Collection[str] = ()) -> pl.DataFrame:
+        """The frame with its strings parsed and its gaps null. The `clean` columns are known to have no padding."""
+        columns = {column.name: self._admitted(column) for column in frame}
+        waiting = {name: column for name, column in columns.items() if column.dtype == pl.String}
+        if padded := [column for name, column in waiting.items() if name not in clean]:
+            waiting |= pl.DataFrame(padded).select(pl.all().str.strip_chars()).to_dict()
+        for name, cells in waiting.items():
+            if self.spellings.setdefault(name, EMPTY) == EMPTY:
+                self._move_on(cells, _values(cells))
+        while waiting:
+            groups = defaultdict(list)
+            for name, cells in waiting.items():
+                groups[self.spellings[name]].append(cells)
+            for spelling, group in groups.items():
+                for cells, parsed in zip(group, _parsed(pl.DataFrame(group), spelling), strict=True):
+                    if spelling in _SPELLINGS and (misfits := _misfits(cells, parsed)):
+                        self._move_on(cells, misfits + _values(cells))
+                        continue
+                    if spelling == AMBIGUOUS:
+                        self.ambiguous.setdefault(cells.name, _ambiguous_cell(cells))
+                    columns[cells.name] = parsed
+                    del waiting[cells.name]
+        return pl.DataFrame(list(columns.values()))
+
+    def _order(self) -> list[str]:
+        return [EMPTY, "boolean", *number_spellings(bool(self.decimal_comma)), *DATES, TEXT, CODES]
+
+    def _admitted(self, column: pl.Series) -> pl.Series:
+        """A column that its format has typed already: kept so, or made strings if other rows hold something else."""
+        dtype, name = column.dtype, column.name
+        if dtype == pl.Null:
+            return column.cast(pl.String)
+        own = _spelling_of(dtype)
+        if own is None:
+            return column
+        known = self.spellings.get(name, EMPTY)
+        if name not in self.as_text and (known in (EMPTY, own) or (known, own) == ("integer", "decimal")):
+            self.spellings[name] = own
+        elif not (own in NUMBERS and known in NUMBERS and self.dtype(name) in (dtype, pl.Float64)):
+            return column.cast(pl.String)
+        column = column.cast(self.dtype(name)) if dtype != self.dtype(name) else column
+        return column.fill_nan(None) if dtype.is_float() and column.is_nan().any() else column
+
+    def _move_on(self, cells: pl.Series, witnesses: list[str]) -> None:
+        name = cells.name
+        if not witnesses and name not in self.as_text:
+            return
+        if name not in self.as_text:
+            order = self._order()
+            for spelling in order[order.index(self.spellings[name]) + 1 : -2]:
+                if all(map(_SPELLINGS[spelling].may_spell, witnesses)):
+                    self.spellings[name] = spelling
+                    return
+        words = _all(cells.head(10_000))
+        self.spellings[name] = CODES if any(map(_CODE.fullmatch, words)) or words == ["NA"] else TEXT
+
+
+def _spelling_of(dtype: pl.DataType) -> str | None:
+    if dtype.is_integer() or dtype.is_float():
+        return "integer" if dtype.is_integer() else "decimal"
+    return "boolean" if dtype == pl.Boolean else None
+
+
+def _all(cells: pl.Series) -> list[str]:
+    return [cell for cell in cells.unique().to_list() if cell is not None]
+
+
+def _values(cells: pl.Series) -> list[str]:
+    """The first few cells that are no gaps."""
+    if first := [cell for cell in cells.head(_WITNESSES).to_list() if cell is not None and cell not in GAPS]:
+        return first
+    return cells.filter(~cells.is_in(list(GAPS))).head(_WITNESSES).to_list()
+
+
+def _misfits(cells: pl.Series, parsed: pl.Series) -> list[str]:
+    return _values(cells.filter(parsed.is_null())) if parsed.null_count() > cells.null_count() else []
+
+
+def _parsed(cells: pl.DataFrame, spelling: str) -> Iterable[pl.Series]:
+    if spelling in _SPELLINGS:
+        return cells.select(_SPELLINGS[spelling].parse(pl.all()).name.keep())
+    gaps = list(TEXT_GAPS if spelling == CODES else TEXT_GAPS | {"NA"})
+    return (
+        column.scatter(is_gap.arg_true(), None) if is_gap.any() else column
+        for column, is_gap in zip(cells, cells.select(pl.all().is_in(gaps)), strict=True)
+    )
+
+
+def _ambiguous_cell(cells: pl.Series) -> str:
+    (agreed,) = _parsed(cells.to_frame(), "time")
+    return (_misfits(cells, agreed) or [""])[0]
+
+
+def reads_as(cell: str) -> str:
+    """What one cell looks like: "gap", "number", "date", "boolean" or "word"."""
+    if cell in GAPS:
+        return "gap"
+    if not any(map(str.isdigit, cell[:100])):
+        return "boolean" if BOOLEAN.may_spell(cell) else "word"
+    if cell.isdecimal() or any(NUMBERS[spelling].may_spell(cell) for spelling in ("decimal", "1,234.5", "1.234,5")):
+        return "number"
+    return "date" if DATES[AMBIGUOUS].may_spell(cell) else "word"
+
+
+def _typed_alone(cells: pl.Series) -> pl.Series:
+    strings = cells.cast(pl.String)
+    types = ColumnTypes(decimal_comma=shows_decimal_comma(strings.head(100).drop_nulls()))
+    return types.typed(strings.to_frame()).to_series()
+
+
+def _starts_with(kind: str, cells: pl.Series) -> bool:
+    first = _values(cells.drop_nulls().head(100).cast(pl.String).str.strip_chars())
+    return all(reads_as(cell) == kind for cell in first)
+
+
+def parse_numbers(cells: pl.Series) -> pl.Series | None:
+    """The numbers that strings spell, or None unless every cell is a number or a gap.
+
+    >>> parse_numbers(pl.Series(["1,200.50", "NA", " 3 "])).to_list()
+    [1200.5, None, 3.0]
+    """
+    if not _starts_with("number", cells):
+        return None
+    parsed = _typed_alone(cells)
+    return parsed if parsed.dtype.is_numeric() else None
+
+
+def parse_dates(cells: pl.Series) -> pl.Series | None:
+    """The dates or times that strings spell, or None unless every cell is a gap or a date whose order is clear.
+
+    >>> parse_dates(pl.Series(["2024年3月5日", "6 Mar 2024"])).to_list()
+    [datetime.date(2024, 3, 5), datetime.date(2024, 3, 6)]
+    """
+    if not _starts_with("date", cells):
+        return None
+    parsed = _typed_alone(cells)
+    return parsed if parsed.dtype.is_temporal() else None

@@ -1,0 +1,244 @@
+"""CSV, TSV and their kin.
+
+Polars parses the blocks. One that it refuses, or may have padded, goes through `Dialect.rows`, which reads stray quotes
+and knows each row's line.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+import polars as pl
+
+from priorly.base.errors import InputError, counted
+from priorly.data.files import limits
+from priorly.data.files.batch import Batch
+from priorly.data.files.column_types import ColumnTypes
+from priorly.data.files.dialect import Dialect, find_dialect, sample_rows
+from priorly.data.files.header import find_header
+from priorly.data.files.numbers import shows_decimal_comma
+from priorly.data.files.options import ReadOptions
+from priorly.data.files.reader import LineReader
+from priorly.data.files.source import Source
+from priorly.data.files.text_file import Block, TextFile
+
+_HEAD_BYTES = 2**16
+_STUDIED_BYTES = 2 * limits.MEGABYTE
+_FOREIGN = {
+    b"PK\x03\x04": "a zip archive",
+    b"%PDF-": "a PDF document",
+    b"BZh91AY": "a bzip2 archive",
+    b"\xfd7zXZ": "an xz archive",
+    b"\x28\xb5\x2f\xfd": "a zstd archive",
+    b"SQLite format": "a database",
+    b"\x89PNG": "a picture",
+    b"\xff\xd8\xff": "a picture",
+}
+
+
+class Delimited(LineReader):
+    @classmethod
+    def recognises(cls, source: Source, options: ReadOptions) -> bool:
+        return True
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        _refuse_foreign(source)
+        super().__init__(source, options)
+        self.dialect, text = self._study_head()
+        self.unfinished = self.dialect.ends_in_quotes
+        lines, rows = [], []
+        for line, cells in sample_rows(self.dialect, text):
+            lines.append(line)
+            rows.append(cells)
+        header = find_header(source.name, rows, options)
+        self.names = header.names
+        data = rows[header.first_row :]
+        self.blank = {
+            name
+            for column, name in enumerate(self.names)
+            if name in header.unnamed and not any(any(row[column : column + 1]) for row in data)
+        }
+        shown = shows_decimal_comma(cell for row in data[:50] for cell in row[:50])
+        self.decimal_comma = bool(shown) if self.dialect.separator != ";" or shown is not None else _has_comma(data)
+        self.has_line_breaks = any("\n" in cell for row in rows for cell in row)
+        self._skip_lines(lines[header.first_row] if data else text.count("\n") + 1)
+        # What earlier blocks have shown: the columns without padding, and those that Polars can parse as numbers.
+        self.clean: set[str] = set()
+        self.narrowest: dict[str, float] = {}
+
+    def batches(self, types: ColumnTypes, batch_bytes: int) -> Iterator[Batch]:
+        if types.decimal_comma is None:
+            types.decimal_comma = self.decimal_comma
+        block = None
+        first_size = None if self.clean else max(_STUDIED_BYTES, 1000 * len(self.names))
+        for block in self.body.blocks(batch_bytes, self.unfinished, first_size):
+            frame = self._read_as_before(block, types)
+            if frame is None:
+                frame = self._read_afresh(block, types)
+            yield Batch(self._named(frame), partial(self._place, block.start, block.stop), block.done)
+        if block is None:
+            yield Batch(self._named(types.typed(self._frame_of([]))), partial(self._place, 0, 0))
+
+    def is_optional(self, column: str) -> bool:
+        return column in self.blank
+
+    def _parts(self, piece_bytes: int) -> list[TextFile]:
+        if not self.has_line_breaks:
+            return super()._parts(piece_bytes)
+        # A quoted document may be longer than the window in which a cut looks for quotes.
+        blocks = self.body.blocks(piece_bytes, self.unfinished)
+        return [self.body.part(block.start, block.stop) for block in blocks] or [self.body]
+
+    def _study_head(self) -> tuple[Dialect, str]:
+        size, text = _HEAD_BYTES, ""
+        while size <= limits.ROW_BYTES and (block := next(self.body.blocks(size, Dialect(",").ends_in_quotes), None)):
+            text = self.body.text(block)
+            if block.stop - block.start < size or len(text.strip().split("\n", 20)) > 20:
+                break
+            size *= 8
+        if "\0" in text[:1000]:
+            raise InputError(f"{self.source.name} is not a text file. Save the table as CSV, xlsx or Parquet.")
+        first = text.partition("\n")[0].strip('\r"')
+        if len(first) == len("sep=;") and first.startswith("sep=") and first[-1] in ",;|\t:^~":  # Excel's own hint.
+            self._skip_lines(1)
+            return Dialect(first[-1]), text.partition("\n")[2]
+        return find_dialect(text, self.source.suffix), text
+
+    def _skip_lines(self, count: int) -> None:
+        with self.body.source.open() as file:
+            file.seek(self.body.start)
+            for _ in range(count):
+                file.readline()
+            self.body.start = file.tell()
+
+    def _read_as_before(self, block: Block, types: ColumnTypes) -> pl.DataFrame | None:
+        """The block with its plain numbers parsed by Polars, or None where it holds a surprise."""
+        if not self.clean:
+            return None
+        plain = {name for name in self.narrowest if types.spellings[name] in ("integer", "decimal")}
+        frame = self._parse(block, {name: types.dtype(name) if name in plain else pl.String() for name in self.names})
+        if frame is None or self._may_hide_rows(frame):
+            return None
+        # Polars drops the zero of 01234, which then shows as a number narrower than any before.
+        wide = (name for name in plain if self.narrowest[name] > 1)
+        if any(frame[name].lt(self.narrowest[name]).any() for name in wide):
+            return None
+        return types.typed(frame, self.clean)
+
+    def _read_afresh(self, block: Block, types: ColumnTypes) -> pl.DataFrame:
+        cells = self._parse(block, dict.fromkeys(self.names, pl.String()))
+        if cells is None or self._may_hide_rows(cells) or self._has_padded_quotes(block, cells):
+            cells = self._frame_of([row for _, row in self._checked_rows(block)])
+        frame = types.typed(cells)
+        if block.stop < self.body.source.size or self.body.source.is_gzipped:
+            self._remember(cells, frame)
+        return frame
+
+    def _remember(self, cells: pl.DataFrame, typed: pl.DataFrame) -> None:
+        if cells.height < 2 or self.size < _HEAD_BYTES:
+            return
+        lengths = cells.select(pl.all().str.len_bytes().sum()).row(0)
+        stripped = cells.select(pl.all().str.strip_chars().str.len_bytes().sum()).row(0)
+        clean = {name for name, one, other in zip(self.names, lengths, stripped, strict=True) if one == other}
+        self.clean = (clean & self.clean if self.clean else clean) | {""}
+        for name in self.names:
+            column = typed[name]
+            if name in self.clean and column.dtype.is_numeric() and column.null_count() == cells[name].null_count():
+                least = column.min() if column.dtype.is_integer() else 0
+                power = 10 ** (len(str(least)) - 1) if isinstance(least, int) and least > 0 else 0
+                self.narrowest[name] = min(self.narrowest.get(name, power), power)
+            else:
+                self.narrowest.pop(name, None)
+
+    def _parse(self, block: Block, schema: dict[str, pl.DataType]) -> pl.DataFrame | None:
+        try:
+            frame = pl.read_csv(
+                block.data,
+                has_header=False,
+                schema=schema,
+                separator=self.dialect.separator,
+                quote_char='"' if self.dialect.quotes else None,
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        return None if frame[:, -1].has_nulls() and not self._is_rectangular(block, frame) else frame
+
+    def _is_rectangular(self, block: Block, frame: pl.DataFrame) -> bool:
+        """Polars refuses a long row but pads a short one, which shows as a separator too few."""
+        import numpy as np
+
+        separator = self.dialect.separator
+        data = np.frombuffer(block.data, np.uint8)
+        step = 2**18
+        found = sum(int(np.count_nonzero(data[at : at + step] == ord(separator))) for at in range(0, len(data), step))
+        if self.dialect.quotes and b'"' in block.data and pl.String in frame.dtypes:
+            found -= sum(frame.select(pl.col(pl.String).str.count_matches(separator, literal=True).sum()).row(0))
+        return found == frame.height * (frame.width - 1)
+
+    def _may_hide_rows(self, frame: pl.DataFrame) -> bool:
+        """Whether some rows are empty. They are skipped, which `_checked_rows` does."""
+        ends = {self.names[0], self.names[-1]}
+        if not all(frame[name].has_nulls() or _has_blank(frame[name], name in self.clean) for name in ends):
+            return False
+        strings = pl.col(pl.String).str.strip_chars().replace("", None)
+        return bool(frame.with_columns(strings).select(pl.all_horizontal(pl.all().is_null()).any()).item())
+
+    def _has_padded_quotes(self, block: Block, cells: pl.DataFrame) -> bool:
+        """Polars sees no quoted cell in `a, "b"` or in `="007"`."""
+        return (
+            self.dialect.quotes
+            and b'"' in block.data
+            and (b' "' in block.data or b'="' in block.data)
+            and any(cells.select(pl.all().str.contains(r'^(?: +|=)"').any()).row(0))
+        )
+
+    def _checked_rows(self, block: Block) -> Iterator[tuple[int, list[str]]]:
+        width = len(self.names)
+        least = max((column + 1 for column, name in enumerate(self.names) if name not in self.blank), default=0)
+        for line, cells in self.dialect.rows(self.body.text(block)):
+            if not any(map(str.strip, cells)):
+                continue
+            if len(cells) != width:
+                if len(cells) < least or any(map(str.strip, cells[width:])):
+                    raise self._ragged(self.body.place(block.start, line), len(cells))
+                cells = [*cells, *[""] * width][:width]
+            yield line, cells
+
+    def _ragged(self, place: str, cells: int) -> InputError:
+        mark = "tab" if self.dialect.separator == "\t" else repr(self.dialect.separator)
+        cure = (
+            f"Write an empty cell for each missing value, with a {mark} before it, or delete the line."
+            if cells < len(self.names)
+            else f"Put double quotes around each cell that holds a {mark}."
+        )
+        return InputError(f"{place} has {counted(cells, 'cell')}, but the table has {len(self.names):,}. {cure}")
+
+    def _frame_of(self, rows: list[list[str]]) -> pl.DataFrame:
+        columns = zip(*rows, strict=True) if rows else [()] * len(self.names)
+        frame = pl.DataFrame([pl.Series(*column, pl.String) for column in zip(self.names, columns, strict=True)])
+        return frame.select(pl.all().replace("", None))
+
+    def _named(self, frame: pl.DataFrame) -> pl.DataFrame:
+        empty = {name for name in self.blank if frame[name].null_count() == frame.height}
+        return pl.DataFrame([column for column in frame if column.name not in empty]) if empty else frame
+
+    def _place(self, start: int, stop: int, row: int) -> str:
+        rows = (line for block in self.body.part(start, stop).blocks(stop) for line, _ in self._checked_rows(block))
+        return self.body.place(start, next(islice(rows, row, None), 0))
+
+
+def _has_blank(column: pl.Series, is_clean: bool) -> bool:
+    return column.dtype == pl.String and not is_clean and bool(column.str.strip_chars().eq("").any())
+
+
+def _has_comma(rows: list[list[str]]) -> bool:
+    return any("," in cell and cell[-1].isdigit() for row in rows for cell in row)
+
+
+def _refuse_foreign(source: Source) -> None:
+    kinds = [kind for start, kind in _FOREIGN.items() if source.head.startswith(start)]
+    if source.head[257:262] == b"ustar":
+        kinds.append("a tar archive")
+    if kinds:
+        cure = "Unpack it first." if kinds[0].endswith("archive") else "Save the table as CSV, xlsx or Parquet."
+        raise InputError(f"{source.name} is {kinds[0]}, not a table. {cure}")

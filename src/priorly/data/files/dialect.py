@@ -1,0 +1,106 @@
+"""How a delimited file separates and quotes its cells, and the rows that this gives."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from priorly.data.files.column_types import reads_as
+from priorly.data.files.header import SAMPLE_ROWS, usual_width
+
+_SEPARATORS = "\t;|,"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quotes: bool = True
+
+    def rows(self, text: str) -> Iterator[tuple[int, list[str]]]:
+        """Each row's cells, after the number of lines above it.
+
+        A quote that does not enclose a whole cell is part of the text, as in `5" disk`.
+        """
+        separator, position, line = self.separator, 0, 0
+        padding = "[ ]*+" if separator == "\t" else r"[ \t]*+"
+        end = f"(?={re.escape(separator)}|\r?\n|\r?\\Z)"
+        quoted = re.compile(f'{padding}=?"((?:[^"]++|"")*+)"{padding}{end}')
+        escaped = re.compile(rf'{padding}"((?:[^"\\\n]++|\\.)*+)"{padding}{end}')
+        bare = re.compile(f"[^{re.escape(separator)}\n]*")
+        while position < len(text):
+            stop = text.find("\n", position)
+            stop = len(text) if stop < 0 else stop
+            if not self.quotes or text.find('"', position, stop) < 0:
+                yield line, text[position:stop].removesuffix("\r").split(separator)
+                position, line = stop + 1, line + 1
+                continue
+            start, cells = position, []
+            while position == start or text[position - 1 : position] == separator:
+                if match := quoted.match(text, position):
+                    cells.append(match[1].replace('""', '"'))
+                elif match := escaped.match(text, position):
+                    cells.append(match[1].replace('\\"', '"'))
+                elif match := bare.match(text, position):
+                    cells.append(match[0].removesuffix("\r"))
+                assert match is not None
+                position = match.end() + 1
+            position += text[position - 1 : position] == "\r"
+            yield line, cells
+            line += text.count("\n", start, position)
+
+    def ends_in_quotes(self, data: bytes, started_in_quotes: bool) -> bool:
+        """Whether the data ends inside a quoted cell. The last quote that clearly opens or closes one tells."""
+        edges = (self.separator.encode(), b"\n", b"\r", b"")
+        stop, flipped = len(data), False
+        while self.quotes and (last := data.rfind(b'"', 0, stop)) >= 0:
+            stop = last
+            while stop and data[stop - 1] == data[last]:
+                stop -= 1
+            if (last - stop) % 2:  # Doubled quotes change nothing.
+                continue
+            before = data[max(stop - 9, 0) : stop].rstrip(b" ")[-1:]
+            if before not in edges:
+                return flipped
+            if data[last + 1 : last + 2] not in edges:
+                return not flipped
+            flipped = not flipped
+        return started_in_quotes != flipped
+
+
+def find_dialect(text: str, suffix: str) -> Dialect:
+    """The separator that gives the first rows the same number of cells. One that is rarer in prose wins a tie."""
+    candidates = [_with_quoting(separator, text) for separator in _SEPARATORS if separator in text]
+    usual = Dialect("\t" if suffix in (".tsv", ".tab") else ",")
+    scores = {dialect: _evenness(dialect, text) for dialect in candidates}
+    best = max(candidates, key=scores.__getitem__, default=usual)
+    return best if candidates and scores[best] > (0.5,) else usual
+
+
+def sample_rows(dialect: Dialect, text: str) -> list[tuple[int, list[str]]]:
+    filled = ((line, [cell.strip() for cell in cells]) for line, cells in dialect.rows(text))
+    return list(islice((row for row in filled if any(row[1])), SAMPLE_ROWS))
+
+
+def _evenness(dialect: Dialect, text: str) -> tuple[float, ...]:
+    rows = [cells for _, cells in sample_rows(dialect, text)]
+    width = usual_width(rows)
+    if width < 2:
+        return (0,)
+    start = next(index for index, row in enumerate(rows) if len(row) > 1)
+    table = rows[start:] if 2 * start <= len(rows) or len(rows) - start > 2 else rows
+    share = sum(len(row) == width for row in table) / len(table)
+    # Where two separators fit, the wrong one cuts through decimal commas or lists, or leaves quotes in the cells.
+    cells = [cell for row in table[:10] for cell in row[:20]]
+    whole = sum(reads_as(cell) != "word" or not re.search('[\t;|,"]', cell) for cell in cells) / len(cells)
+    return share - start / len(rows) / 2, dialect.separator == "\t", whole
+
+
+def _with_quoting(separator: str, text: str) -> Dialect:
+    """Tab-separated text is often written with no quoting at all. Its quotes then stand where no writer puts them."""
+    if separator != "\t" or '"' not in text:
+        return Dialect(separator)
+    lines = [line.removesuffix("\r").split("\t") for line in text.split("\n") if line.strip()]
+    cells = [cell.strip() for line in lines for cell in line if '"' in cell]
+    enclosed = sum(re.fullmatch('"(?:[^"]++|"")*+"', cell) is not None for cell in cells)
+    widths = {len(line) for line in lines[next((i for i, line in enumerate(lines) if len(line) > 1), 0) :]}
+    return Dialect(separator, quotes=len(widths) > 1 or 2 * enclosed > len(cells))

@@ -1,0 +1,154 @@
+"""Finding where a table starts among the first rows of a file or a sheet, and what its columns are called."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from priorly.base.errors import InputError, counted, notify
+from priorly.data.files import limits
+from priorly.data.files.column_types import reads_as
+from priorly.data.files.options import ReadOptions
+
+Row = Sequence[str]
+
+SAMPLE_ROWS = 200
+_MOST_TITLE_ROWS = 30
+_COLUMNS_ASKED = 40
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]
+    first_row: int
+    """The index of the first row of data."""
+
+    unnamed: frozenset[str]
+    """The columns that have no name of their own. They are left out if they hold nothing either."""
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """The number of cells in most rows; of two equally frequent numbers the larger, since titles are short."""
+    widths = Counter(len(row) for row in rows if any(row))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def find_header(name: str, rows: Sequence[Row], options: ReadOptions) -> Header:
+    """`rows` are the first rows as stripped strings, empty ones included."""
+    filled = [index for index, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise InputError(f"{name} is empty. A table needs a row for each example.")
+    limits.check_columns(name, max(map(len, rows)))
+    titles = _count_titles([rows[index] for index in filled], options)
+    top, *body = (rows[index] for index in filled[titles:])
+    has_header = _is_header(top, body, options) if options.header is None else options.header
+    if titles:
+        notify(f"{name}: skipped {counted(titles, 'line')} of title or comment above the table.")
+    if not has_header:
+        names = _default_names(len(top), options)
+        if options.header is None and not options.expected:
+            notify(f"{name} seems to have no header, so its columns are column_1 and so on. If it has, pass --header.")
+        return Header(names, filled[titles], frozenset(name for name, cell in zip(names, top, strict=True) if not cell))
+    if body and all(len(row) == len(top) + 1 for row in body):
+        if not any(row[-1] for row in body):  # Every row ends with a separator.
+            top = [*top, ""]
+        elif len({row[0] for row in body}) == len(body) > 2:  # R names no column for its row names.
+            top = ["", *top]
+    names = distinct_names(top)
+    return Header(names, filled[titles] + 1, frozenset(name for name, cell in zip(names, top, strict=True) if not cell))
+
+
+def distinct_names(cells: Row) -> list[str]:
+    """Column names, with `column_3` for an empty third one and `age_2` for a second `age`."""
+    taken, repeats, names = set(cells), Counter[str](), []
+    for position, cell in enumerate(cells, 1):
+        name = stem = cell or f"column_{position}"
+        repeats[stem] += 1
+        if repeats[stem] > 1 or not cell:
+            while name in taken:
+                repeats[stem] = max(repeats[stem], 2) + (name != stem)
+                name = f"{stem}_{repeats[stem]}"
+        taken.add(name)
+        names.append(name)
+    return names
+
+
+def _default_names(width: int, options: ReadOptions) -> list[str]:
+    target = options.expected_target
+    features = [name for name in options.expected if name != target]
+    whole = list(options.expected) if target is None or target in options.expected else [*features, target]
+    numbered = [f"column_{position}" for position in range(1, width + 1)]
+    if width == len(features):
+        return features
+    return whole if width == len(whole) and set(whole) != set(numbered) else numbered
+
+
+def _count_titles(rows: Sequence[Row], options: ReadOptions) -> int:
+    """A title is a row at the top that is much emptier than the rows of the table."""
+    width = usual_width(rows)
+    fullest = max(sum(map(bool, row)) for row in rows if len(row) == width)
+    for index, row in enumerate(rows[:-1][:_MOST_TITLE_ROWS]):
+        cells = sum(map(bool, row))
+        if row[0].startswith("#") and len(row) != width:
+            continue
+        if len(row) == width and (cells > 2 or cells == fullest or options.header is False):
+            return index
+        if not (cells == 1 < fullest or 2 * cells <= fullest):
+            return index
+        if len(row) == width and not row[0] and cells == fullest - 1:  # The corner above an index is empty.
+            return index
+        # Data with gaps looks the same, so a title as wide as the table needs a header below it.
+        if len(row) == width and not _header_follows(rows[index + 1 :], fullest, options):
+            return index
+    return min(len(rows) - 1, _MOST_TITLE_ROWS)
+
+
+def _header_follows(rows: Sequence[Row], fullest: int, options: ReadOptions) -> bool:
+    for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
+        if sum(map(bool, row)) >= max(fullest - 1, 2):
+            return _is_header(row, rows[index + 1 :], options)
+    return False
+
+
+def _is_header(top: Row, body: Sequence[Row], options: ReadOptions) -> bool:
+    """Each column votes: is its top cell of a kind with the cells below, or does it stand out?"""
+    known = {name.casefold() for name in (*options.expected, options.expected_target) if name}
+    if 2 * sum(cell.casefold() in known for cell in top) >= max(min(len(known), len(top)), 1):
+        return True
+    if len(top) > 2 and list(top) == [str(position) for position in range(len(top))]:  # pandas' default names.
+        return True
+    body = [row for row in body if len(row) >= len(top)]
+    asked = sorted({*range(min(len(top), _COLUMNS_ASKED)), len(top) - 1})
+    votes = [_vote(top[column], [row[column] for row in body]) for column in asked]
+    if votes.count(_NAME) and 2 * votes.count(_NAME) >= votes.count(_VALUE):
+        return True
+    # Columns may be named by years or by wavelengths, but then the others' names are unlike their cells.
+    if _NUMBER in votes and _VALUE not in votes and (_NAME in votes or _UNSEEN in votes):
+        rare = votes.count(_UNSEEN) and len(body) >= 20 and len({*top}) == len(top) and _rising(top)
+        return bool(_NAME in votes or rare)
+    if _NUMBER in votes or 2 * votes.count(_VALUE) > votes.count(_UNSEEN):
+        return False
+    # Nothing tells. Most files have a header, but one that a model is to read would name a column that it knows.
+    return not known or any(cell.casefold() in known for cell in top)
+
+
+_NAME, _UNSEEN, _SILENT, _NUMBER, _VALUE = range(5)
+
+
+def _vote(top: str, below: list[str]) -> int:
+    kind = reads_as(top)
+    if kind == "gap":
+        return _SILENT
+    if kind != "word":
+        return _NUMBER
+    kinds = [kind for kind in map(reads_as, below[:20]) if kind != "gap"]
+    if 2 * kinds.count("word") < len(kinds):
+        return _NAME
+    values = Counter(cell.casefold() for cell in below if cell)
+    if values[top.casefold()] or len(top) > 120:
+        return _VALUE
+    return _UNSEEN if 2 * len(values) <= values.total() else _SILENT
+
+
+def _rising(top: Row) -> bool:
+    numbers = [int(cell) for cell in top if cell.isdecimal() and len(cell) < 10]
+    return len(numbers) > 2 and numbers == sorted(numbers)

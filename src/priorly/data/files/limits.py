@@ -1,0 +1,30 @@
+"""The sizes past which a file is refused, so that a small one cannot fill the memory or the disk."""
+
+from priorly.base.errors import InputError
+
+MEGABYTE = 2**20
+
+COLUMNS = 200_000
+ROW_BYTES = 64 * MEGABYTE
+SPARSE_CELLS = 500_000_000
+"""Rows times columns of a sparse ARFF file that is read whole."""
+
+SHEET_CELLS = 100_000_000
+"""Rows times columns of the rectangle that a sheet's cells span."""
+
+FREE_EXPANSION = 256 * MEGABYTE
+EXPANSION = 500
+"""Past FREE_EXPANSION, a compressed file may grow to this many times its stored size. Real tables reach about 100."""
+
+
+def check_expansion(name: str, stored: int, expanded: int) -> None:
+    if expanded > max(FREE_EXPANSION, EXPANSION * stored):
+        raise InputError(
+            f"{name} unpacks to over {EXPANSION} times its size, which is past the limit. "
+            "If it is a real table, unpack it or save it as CSV first."
+        )
+
+
+def check_columns(name: str, columns: int) -> None:
+    if columns > COLUMNS:
+        raise InputError(f"{name} has {columns:,} columns, and the limit is {COLUMNS:,}. Leave some out.")

@@ -1,0 +1,67 @@
+"""The spellings of numbers."""
+
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+from priorly.data.files.spelling import Spelling, matching
+
+# Postcodes and account numbers: read as numbers, they would lose their zeros or their last digits.
+_CODE = r"^(?:0[0-9]+|[0-9]{19,})$"
+_EXPONENT = "(?:[eE][+-]?[0-9]+)?"
+_SPACE = "[ \u00a0\u202f\u2009]"
+_CURRENCY = "[$€£¥￥₹]"
+_FULL_WIDTH = dict(zip("０１２３４５６７８９．，－＋％−", "0123456789.,-+%-", strict=True))
+
+
+def _plain(dtype: pl.DataType, pattern: str) -> Spelling:
+    def parse(cells: pl.Expr) -> pl.Expr:
+        number = pl.when(~cells.str.contains(_CODE)).then(cells.cast(dtype, strict=False))
+        return number.fill_nan(None) if dtype.is_float() else number
+
+    return Spelling(dtype, f"(?!{_CODE}){pattern}", parse)
+
+
+def _formatted(dtype: pl.DataType, decimal: str, thousands: str) -> Spelling:
+    """Numbers as a spreadsheet shows them: grouped, with a currency or per cent sign, in brackets when negative."""
+    point, group = re.escape(decimal), f"(?:{re.escape(thousands)}|['’]|{_SPACE})"
+    whole = f"(?:[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:{group}[0-9]{{2}})+{group}[0-9]{{3}}|[0-9]+)"
+    digits = f"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+){_EXPONENT}" if dtype.is_float() else whole
+    suffix = f"(?:{_CURRENCY}|元|%)" if dtype.is_float() else f"(?:{_CURRENCY}|元)"
+    amount = f"(?:{_CURRENCY}{_SPACE}?-?)?{digits}(?:{_SPACE}?{suffix})?"
+    pattern = rf"[+-]?{amount}|\({amount}\)"
+
+    def parse(cells: pl.Expr) -> pl.Expr:
+        narrow = cells.str.replace_many(_FULL_WIDTH)
+        bare = matching(pl.when(~cells.str.contains(_CODE)).then(narrow), pattern)
+        marks = {**dict.fromkeys(f"{thousands}'’ \u00a0\u202f\u2009$€£¥￥₹元%)+", ""), "(": "-", decimal: "."}
+        number = bare.str.replace_many(marks).cast(dtype, strict=False)
+        return number / pl.when(narrow.str.ends_with("%")).then(100).otherwise(1) if dtype.is_float() else number
+
+    full_width = f"[{''.join(_FULL_WIDTH)}0-9.,]*[{''.join(_FULL_WIDTH)}][{''.join(_FULL_WIDTH)}0-9.,]*"
+    return Spelling(dtype, f"(?!{_CODE})(?:{pattern}|{full_width})", parse)
+
+
+NUMBERS = {
+    "integer": _plain(pl.Int64(), "[+-]?[0-9]+"),
+    "decimal": _plain(pl.Float64(), rf"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}|(?i:inf|infinity|nan))"),
+    "1,234": _formatted(pl.Int64(), ".", ","),
+    "1,234.5": _formatted(pl.Float64(), ".", ","),
+    "1.234": _formatted(pl.Int64(), ",", "."),
+    "1.234,5": _formatted(pl.Float64(), ",", "."),
+}
+
+
+def number_spellings(decimal_comma: bool) -> list[str]:
+    """The order in which the spellings are tried, which decides what 1,234 and 1.234 mean."""
+    if decimal_comma:
+        return ["integer", "1.234", "1.234,5", "decimal", "1,234", "1,234.5"]
+    return list(NUMBERS)
+
+
+def shows_decimal_comma(cells: Iterable[str]) -> bool | None:
+    """Whether more cells can only be read with a decimal comma than only with a point. None where no cell tells."""
+    point, comma = NUMBERS["1,234.5"].may_spell, NUMBERS["1.234,5"].may_spell
+    votes = sum(comma(cell) - point(cell) for cell in cells if "," in cell or "." in cell)
+    return votes > 0 if votes else None

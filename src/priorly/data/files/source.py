@@ -1,0 +1,134 @@
+"""One file or folder to read: its name, its bytes, and a copy on disk where it can be read only once."""
+
+import gzip
+import os
+import sys
+import tempfile
+import weakref
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from glob import glob
+from pathlib import Path
+from typing import IO, cast
+
+from priorly.base.atomic import FilePath
+from priorly.base.errors import InputError, quoted, suggestion
+from priorly.data.files import limits
+
+_HEAD_BYTES = 2**16
+
+
+class Source:
+    def __init__(self, name: str, path: Path) -> None:
+        self.name = name
+        self.path = path.absolute()
+        self.is_folder = path.is_dir()
+        self.suffix = Path(name.lower().removesuffix(".gz")).suffix
+        self.is_copy = self.is_gzipped = False
+        self.size = 0
+        self.head = b""
+        if not self.is_folder:
+            with self.open() as file:
+                self.size = os.fstat(file.fileno()).st_size
+                self.is_gzipped = file.read(2) == b"\x1f\x8b"
+            with self.open() as file:
+                self.head = file.read(_HEAD_BYTES)
+
+    @classmethod
+    def spooled(cls, name: str, chunks: Iterable[bytes]) -> "Source":
+        """A source over a temporary file, which lasts as long as the source does."""
+        with _reading(name):
+            handle, temporary = tempfile.mkstemp(prefix="priorly-")
+            path = Path(temporary)
+            try:
+                with os.fdopen(handle, "wb") as file:
+                    file.writelines(chunks)
+                source = cls(name, path)
+            except BaseException:
+                path.unlink()
+                raise
+        source.is_copy = True
+        weakref.finalize(source, path.unlink, missing_ok=True)
+        return source
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """The contents, unpacked."""
+        with _reading(self.name), (gzip.open if self.is_gzipped else open)(self.path, "rb") as file:
+            yield cast(IO[bytes], file)
+
+    def progress(self, file: IO[bytes]) -> int:
+        """The stored bytes that an open file has passed. A file that has unpacked too far is refused here."""
+        if not self.is_gzipped:
+            return file.tell()
+        stored = os.lseek(file.fileno(), 0, os.SEEK_CUR)
+        limits.check_expansion(self.name, stored, file.tell())
+        return stored
+
+    def chunks(self) -> Iterator[bytes]:
+        with self.open() as file:
+            for chunk in _chunks(file):
+                self.progress(file)
+                yield chunk
+
+    def unpacked(self) -> "Source":
+        """The same contents in a file that allows seeking."""
+        return Source.spooled(self.name, self.chunks()) if self.is_gzipped else self
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(file.read, limits.MEGABYTE), b"")
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{name} is a damaged or incomplete gzip file. Copy or compress it again.") from error
+    except OSError as error:
+        raise InputError(
+            f"{name} cannot be read: {error.strerror or error}. Check its permissions, and that the disk has room."
+        ) from error
+
+
+def find_sources(given: FilePath | Iterable[FilePath]) -> list[Source]:
+    """The sources that paths, globs and "-" stand for."""
+    items = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+    if not items:
+        raise InputError("The list of files is empty. Name at least one.")
+    for item in items:
+        if not isinstance(item, str | os.PathLike):
+            raise InputError(f"A table is read from a path or a list of paths, not from {type(item).__name__}.")
+    return [source for item in items for source in _sources_named(os.fspath(item))]
+
+
+def _sources_named(name: str) -> list[Source]:
+    if name == "-":
+        return [Source.spooled("standard input", _chunks(sys.stdin.buffer))]
+    # os.path answers False where pathlib raises, as for a name that is too long to be a path.
+    expanded = os.path.expanduser(name)  # noqa: PTH111
+    if os.path.exists(expanded):  # noqa: PTH110
+        return [_source_at(name, Path(expanded))]
+    if "\0" not in name and (matches := sorted(glob(expanded, recursive=True))):  # noqa: PTH207
+        return [_source_at(match, Path(match)) for match in matches]
+    raise InputError(f"There is no file {quoted(name, 200)}. {_cure(Path(expanded))}")
+
+
+def _source_at(name: str, path: Path) -> Source:
+    if path.is_file() or path.is_dir():
+        return Source(name, path)
+    with _reading(name), path.open("rb") as pipe:
+        return Source.spooled(name, _chunks(pipe))
+
+
+def _cure(missing: Path) -> str:
+    try:
+        nearest = suggestion(missing.name, (path.name for path in missing.parent.iterdir()))
+    except (OSError, ValueError):
+        nearest = ""
+    return (
+        nearest if nearest.startswith("Did you mean") else "Check the name and the folder; an address is not fetched."
+    )

@@ -1,0 +1,40 @@
+"""One way in which a column's cells can be written, and the ways that are neither numbers nor dates."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+TEXT_GAPS = frozenset(["", "?", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "\\N"])
+"""What marks a missing cell in any column. "NA" does so too, unless it stands among other codes in capitals."""
+
+GAPS = TEXT_GAPS | {
+    *("NA", "na", "n.a.", "N.A.", "NAN", "NaT", "Null", "None", "none", "NONE", "nil", "missing", "Missing"),
+    *("unknown", "Unknown", "-", "--", "---", "–", "—", "——", ".", "/", "？", "无", "空", "缺失", "未知"),
+    *("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV"),
+}
+"""What marks a missing cell among numbers, booleans and dates."""
+
+
+@dataclass(frozen=True)
+class Spelling:
+    dtype: pl.DataType
+    pattern: str
+    """Every cell in this spelling matches, so that a few cells rule most spellings out without a pass over all."""
+
+    parse: Callable[[pl.Expr], pl.Expr]
+    """From stripped strings to values, with null for each cell that is not in this spelling."""
+
+    def may_spell(self, cell: str) -> bool:
+        return len(cell) < 100 and re.fullmatch(self.pattern, cell) is not None
+
+
+def matching(cells: pl.Expr, pattern: str) -> pl.Expr:
+    """The cells that match as a whole, and null for the others."""
+    return pl.when(cells.str.contains(f"^(?:{pattern})$")).then(cells)
+
+
+_TRUTH = "(?i:true|false)"
+
+BOOLEAN = Spelling(pl.Boolean(), _TRUTH, lambda cells: matching(cells, _TRUTH).str.len_bytes() == len("true"))

@@ -1,0 +1,160 @@
+"""One table from one or more files, in batches or whole."""
+
+from collections.abc import Callable, Iterable, Iterator
+from copy import copy, deepcopy
+from typing import Self, TypeVar
+
+import polars as pl
+
+from priorly.base.atomic import FilePath
+from priorly.base.errors import notify, quoted
+from priorly.data.files import limits
+from priorly.data.files.batch import Batch, drawn, joined
+from priorly.data.files.column_types import ColumnTypes
+from priorly.data.files.dates import AMBIGUOUS
+from priorly.data.files.formats import open_reader
+from priorly.data.files.layout import Layout
+from priorly.data.files.options import ReadOptions
+from priorly.data.files.reader import Reader
+from priorly.data.files.source import find_sources
+
+Result = TypeVar("Result")
+Sources = FilePath | Iterable[FilePath]
+
+BATCH_BYTES = 16 * limits.MEGABYTE
+_SAMPLED_PLACES = 32
+
+
+class _Retyped(BaseException):
+    """Passes through a consumer of batches, whatever it catches, to say that it must start again."""
+
+
+class TableStream:
+    """A table that is read in batches, as often as needed. It can be pickled."""
+
+    def __init__(self, sources: Sources, options: ReadOptions | None = None, batch_bytes: int = BATCH_BYTES) -> None:
+        options = options or ReadOptions()
+        self.batch_bytes = batch_bytes
+        self._readers = [open_reader(source, options) for source in find_sources(sources)]
+        self._types = ColumnTypes(frozenset(options.as_text))
+        self._layout = Layout()
+        self._told: set[str] = set()
+
+    @property
+    def name(self) -> str:
+        names = list(dict.fromkeys(reader.source.name for reader in self._readers))
+        return names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1:,} more"
+
+    @property
+    def size(self) -> int:
+        """The stored bytes."""
+        return sum(reader.size for reader in self._readers)
+
+    @property
+    def schema(self) -> dict[str, pl.DataType]:
+        """The columns and their types, as far as the rows read so far have shown them."""
+        return dict(self._layout.dtypes)
+
+    def batches(self) -> Iterator[Batch]:
+        """One pass, of at least one batch. A later batch may have a wider type, or a column more, than an earlier."""
+        done, total = 0, self.size
+        for reader in self._readers:
+            for batch in reader.batches(self._types, self.batch_bytes):
+                frame = self._layout.arranged(batch.frame, reader, self._types)
+                yield Batch(frame, batch.place, done + min(batch.done, reader.size), total)
+            done += reader.size
+        for name, cell in self._types.ambiguous.items():
+            if self._types.spellings[name] == AMBIGUOUS and name not in self._told:
+                self._told.add(name)
+                notify(
+                    f"{self.name}: column {quoted(name)} was left as text, since no date in it shows whether "
+                    f"{quoted(cell)} has the day or the month first. Write the year first, as in 2024-03-05."
+                )
+
+    def scan(self, consume: Callable[[Iterator[Batch]], Result]) -> Result:
+        """`consume(batches)`, in which every batch has the same columns and types.
+
+        Where a type changes late, the call is abandoned and made again, so it must start from nothing each time.
+        """
+        while True:
+            try:
+                return consume(self._steady_batches())
+            except _Retyped:
+                continue
+
+    def read(self) -> Batch:
+        """The whole table."""
+        return self.scan(self._collected)
+
+    def pieces(self, piece_bytes: int) -> list[Self]:
+        """Streams that together give the same rows in order, each reading only its own bytes.
+
+        A gzipped file or a workbook is one piece. Each piece starts from the types known here; see `adopt`.
+        """
+        return [self._over([piece]) for reader in self._readers for piece in reader.cut(piece_bytes)]
+
+    def adopt(self, piece: "TableStream") -> None:
+        """Learn the types that a piece has met. Where this changes `schema`, the other pieces need reading again."""
+        self._types.adopt(piece._types)
+        self._layout.adopt(piece._layout, piece._readers[0], self._types)
+
+    def sample(self, rows: int, seed: int = 0) -> Batch:
+        """At most so many rows, drawn across the whole input and kept in order; all of them if there are no more.
+
+        Of large files that can be cut, only short stretches at even distances are parsed.
+        """
+        stretch = max(self.batch_bytes // _SAMPLED_PLACES, 1)
+        step = self.size // (2 * self.batch_bytes)
+        part = copy(self)
+        if step > 1 and all(reader.can_be_cut for reader in self._readers):
+            distance = stretch * step
+            pieces = (piece for reader in self._readers for piece in reader.cut(distance))
+            part._readers = [piece.beginning(max(piece.size // step, 1)) for piece in pieces]
+        return part.scan(lambda batches: drawn(batches, rows, seed))
+
+    def _over(self, readers: list[Reader]) -> Self:
+        piece = copy(self)
+        piece._readers, piece._types, piece._layout = readers, deepcopy(self._types), deepcopy(self._layout)
+        return piece
+
+    def _steady_batches(self) -> Iterator[Batch]:
+        batches, first = self.batches(), None
+        for batch in batches:
+            state = (self.schema, self._types.meanings())
+            if state != (first := first or state):
+                for _ in batches:  # Meeting every other change now saves a pass for each.
+                    pass
+                raise _Retyped
+            yield batch
+
+    def _collected(self, batches: Iterator[Batch]) -> Batch:
+        kept, cells = [], 0
+        for batch in batches:
+            kept.append(batch)
+            cells += batch.frame.height * batch.frame.width
+            for reader in self._readers if cells > limits.SPARSE_CELLS else ():
+                reader.check_fits_memory(cells)
+        return joined(kept)
+
+
+def read_table(
+    source: Sources,
+    *,
+    header: bool | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    label: str | None = None,
+) -> pl.DataFrame:
+    """Read CSV, TSV, ARFF, Parquet, xlsx or JSON Lines, gzipped or not, or a folder or mailbox of messages.
+
+    `source` is a path, a glob, a list of them, or "-" for standard input. The separator, the `header`, the `encoding`
+    and the columns' types are found from the contents, and missing cells are null. `sheet` picks a workbook's sheet by
+    name or by number from 1. A folder with a subfolder for each class gives the columns `text` and `label`; for a
+    mailbox or a folder of one class, give the `label`.
+
+    >>> path = getfixture("tmp_path") / "prices.csv"
+    >>> _ = path.write_text("item;price;since\\ntea;1,50;31.01.2024\\nrye;?;01.02.2024\\n")
+    >>> read_table(path).rows()
+    [('tea', 1.5, datetime.date(2024, 1, 31)), ('rye', None, datetime.date(2024, 2, 1))]
+    """
+    return TableStream(source, ReadOptions(header, encoding, sheet, label)).read().frame
