@@ -81,11 +81,11 @@ class ColumnTypes:
     def _admitted(self, column: pl.Series) -> pl.Series:
         """A column that its format has typed already: kept so, or made strings if other rows hold something else."""
         dtype, name = column.dtype, column.name
-        if dtype == pl.Null:
-            return column.cast(pl.String)
+        if dtype == pl.String:
+            return column
         own = _spelling_of(dtype)
         if own is None:
-            return column
+            return column.cast(pl.String)
         known = self.spellings.get(name, EMPTY)
         if name not in self.as_text and (known in (EMPTY, own) or (known, own) == ("integer", "decimal")):
             self.spellings[name] = own
@@ -111,6 +111,8 @@ class ColumnTypes:
 def _spelling_of(dtype: pl.DataType) -> str | None:
     if dtype.is_integer() or dtype.is_float():
         return "integer" if dtype.is_integer() else "decimal"
+    if dtype == pl.Date or dtype == pl.Datetime:
+        return "ISO date" if dtype == pl.Date else "ISO time"
     return "boolean" if dtype == pl.Boolean else None
 
 

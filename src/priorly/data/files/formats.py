@@ -1,16 +1,28 @@
 """The formats, in the order in which they are asked whether a file is theirs."""
 
+from priorly.base.errors import InputError
 from priorly.data.files.arff import Arff
 from priorly.data.files.delimited import Delimited
+from priorly.data.files.json_lines import JsonLines
+from priorly.data.files.messages import Messages
 from priorly.data.files.options import ReadOptions
+from priorly.data.files.parquet import Parquet
 from priorly.data.files.reader import Reader
 from priorly.data.files.source import Source
+from priorly.data.files.workbook import Workbook
 
 FORMATS: list[type[Reader]] = [
+    Messages,
+    Parquet,
+    Workbook,
     Arff,
+    JsonLines,
     Delimited,
 ]
 
 
 def open_reader(source: Source, options: ReadOptions) -> Reader:
-    return next(reader for reader in FORMATS if reader.recognises(source, options))(source, options)
+    reader = next(reader for reader in FORMATS if reader.recognises(source, options))
+    if options.label is not None and reader is not Messages:
+        raise InputError(f"{source.name} is a table, whose labels stand in a column. --label is for messages: drop it.")
+    return reader(source, options)

@@ -23,7 +23,7 @@ class Layout:
 
     def arranged(self, frame: pl.DataFrame, reader: Reader, types: ColumnTypes) -> pl.DataFrame:
         own = dict(zip(frame.columns, frame.dtypes, strict=True))
-        declared = {name: dtype for name, dtype in own.items() if reader.declares_types or dtype.is_nested()}
+        declared = own if reader.declares_types else {}
         self.adopt(Layout(own, declared, set(filter(reader.is_optional, own)), reader.source.name), reader, types)
         if list(own.items()) == list(self.dtypes.items()):
             return frame

@@ -6,6 +6,7 @@ MEGABYTE = 2**20
 
 COLUMNS = 200_000
 ROW_BYTES = 64 * MEGABYTE
+JSON_DEPTH = 100
 SPARSE_CELLS = 500_000_000
 """Rows times columns of a sparse ARFF file that is read whole."""
 

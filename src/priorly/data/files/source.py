@@ -17,7 +17,10 @@ from priorly.base.atomic import FilePath
 from priorly.base.errors import InputError, quoted, suggestion
 from priorly.data.files import limits
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".arff", ".parquet", ".pq", ".xlsx", ".xlsm", ".xls", ".jsonl", ".ndjson")
+
 _HEAD_BYTES = 2**16
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__", "_success", "_metadata", "_common_metadata")
 
 
 class Source:
@@ -25,14 +28,16 @@ class Source:
         self.name = name
         self.path = path.absolute()
         self.is_folder = path.is_dir()
-        self.suffix = Path(name.lower().removesuffix(".gz")).suffix
-        self.is_copy = self.is_gzipped = False
+        self.suffix = _suffix(name)
+        self.is_gzipped = False
         self.size = 0
         self.head = b""
         if not self.is_folder:
             with self.open() as file:
                 self.size = os.fstat(file.fileno()).st_size
-                self.is_gzipped = file.read(2) == b"\x1f\x8b"
+                self.head = file.read(_HEAD_BYTES)
+        if self.head.startswith(b"\x1f\x8b"):
+            self.is_gzipped = True
             with self.open() as file:
                 self.head = file.read(_HEAD_BYTES)
 
@@ -49,7 +54,6 @@ class Source:
             except BaseException:
                 path.unlink()
                 raise
-        source.is_copy = True
         weakref.finalize(source, path.unlink, missing_ok=True)
         return source
 
@@ -67,6 +71,12 @@ class Source:
         limits.check_expansion(self.name, stored, file.tell())
         return stored
 
+    def beginning(self, size: int) -> bytes:
+        if len(self.head) < _HEAD_BYTES:
+            return self.head[:size]
+        with self.open() as file:
+            return file.read(size)
+
     def chunks(self) -> Iterator[bytes]:
         with self.open() as file:
             for chunk in _chunks(file):
@@ -76,6 +86,17 @@ class Source:
     def unpacked(self) -> "Source":
         """The same contents in a file that allows seeking."""
         return Source.spooled(self.name, self.chunks()) if self.is_gzipped else self
+
+
+def _suffix(name: str) -> str:
+    return os.path.splitext(name.lower().removesuffix(".gz"))[1]  # noqa: PTH122
+
+
+def visible_entries(folder: Path) -> list[os.DirEntry[str]]:
+    """A folder's contents by name, without hidden files and those that systems leave behind."""
+    with _reading(str(folder)), os.scandir(folder) as entries:
+        shown = (each for each in entries if not each.name.startswith((".", "~$")))
+        return sorted((each for each in shown if each.name.lower() not in _SYSTEM_FILES), key=lambda each: each.name)
 
 
 def _chunks(file: IO[bytes]) -> Iterator[bytes]:
@@ -111,10 +132,18 @@ def _sources_named(name: str) -> list[Source]:
     # os.path answers False where pathlib raises, as for a name that is too long to be a path.
     expanded = os.path.expanduser(name)  # noqa: PTH111
     if os.path.exists(expanded):  # noqa: PTH110
-        return [_source_at(name, Path(expanded))]
+        return _table_parts(name, Path(expanded)) or [_source_at(name, Path(expanded))]
     if "\0" not in name and (matches := sorted(glob(expanded, recursive=True))):  # noqa: PTH207
         return [_source_at(match, Path(match)) for match in matches]
     raise InputError(f"There is no file {quoted(name, 200)}. {_cure(Path(expanded))}")
+
+
+def _table_parts(name: str, path: Path) -> list[Source]:
+    """The files of a folder that holds one table in parts, as Spark and Dask write it."""
+    entries = visible_entries(path) if path.is_dir() else []
+    if not all(entry.is_file() and _suffix(entry.name) in TABLE_SUFFIXES for entry in entries):
+        return []
+    return [Source(str(Path(name, entry.name)), Path(entry)) for entry in entries]
 
 
 def _source_at(name: str, path: Path) -> Source:

@@ -1,0 +1,145 @@
+"""JSON Lines: an object on each line. A file that holds one array of objects is read too, though not in batches."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import partial
+from io import BytesIO
+from itertools import islice
+
+import polars as pl
+
+from priorly.base.errors import InputError
+from priorly.data.files import limits
+from priorly.data.files.batch import Batch
+from priorly.data.files.column_types import ColumnTypes
+from priorly.data.files.header import distinct_names
+from priorly.data.files.numbers import shows_decimal_comma
+from priorly.data.files.options import ReadOptions
+from priorly.data.files.reader import LineReader
+from priorly.data.files.source import Source
+from priorly.data.files.text_file import Block, TextFile
+
+_START = rb"(?:\xef\xbb\xbf)?\s*+"
+
+
+class JsonLines(LineReader):
+    @classmethod
+    def recognises(cls, source: Source, options: ReadOptions) -> bool:
+        is_named = source.suffix in (".jsonl", ".ndjson", ".json")
+        return is_named or bool(re.match(_START + rb'(?:\[\s*+)?\{\s*+"(?:[^"\\]|\\.)*+"\s*+:', source.head))
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        super().__init__(source, options)
+        self.is_array = bool(re.match(_START + rb"\[\s*+[{\]]", self.body.source.head))
+        if self.is_array:
+            lines = (json.dumps(row).encode() + b"\n" for row in self._array())
+            self.body = TextFile(Source.spooled(source.name, lines), "utf-8")
+
+    def is_optional(self, column: str) -> bool:
+        return True
+
+    def batches(self, types: ColumnTypes, batch_bytes: int) -> Iterator[Batch]:
+        is_empty = True
+        for block in self.body.blocks(batch_bytes):
+            if block.data.isspace():
+                continue
+            frame = _flattened(self._parse(block))
+            limits.check_columns(self.source.name, frame.width)
+            if types.decimal_comma is None:
+                strings = (column.head(50).drop_nulls() for column in frame if column.dtype == pl.String)
+                types.decimal_comma = bool(shows_decimal_comma(cell for column in strings for cell in column))
+            is_empty = is_empty and not frame.width
+            if frame.width:
+                yield Batch(types.typed(frame), partial(self._place, block.start, block.stop), block.done)
+        if is_empty and self.body.stop is None:
+            raise InputError(f"{self.source.name} is empty. A table needs a row for each example.")
+
+    def _array(self) -> list[object]:
+        try:
+            return list(json.loads(self.body.read()))
+        except json.JSONDecodeError as error:
+            raise InputError(f"{self.source.name}, line {error.lineno} is not valid JSON: {error.msg}.") from error
+        except (RecursionError, ValueError) as error:
+            raise InputError(
+                f"{self.source.name} holds JSON that is too deep or too long. Use flat objects."
+            ) from error
+
+    def _parse(self, block: Block) -> pl.DataFrame:
+        if _is_shallow(block.data):
+            try:
+                return pl.read_ndjson(BytesIO(block.data), infer_schema_length=None)
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+                pass
+        # Python names the faulty line, and takes what it writes itself and Polars refuses, such as NaN.
+        rows = [self._row(line, block.start, number) for number, line in self._lines(block)]
+        names = list(dict.fromkeys(name for row in rows for name in row))
+        limits.check_columns(self.source.name, len(names))
+        return pl.DataFrame([pl.Series(name, [row.get(name) for row in rows], pl.String) for name in names])
+
+    def _lines(self, block: Block) -> Iterator[tuple[int, str]]:
+        return ((number, line) for number, line in enumerate(self.body.text(block).split("\n")) if line.strip())
+
+    def _row(self, line: str, start: int, number: int) -> dict[str, str | None]:
+        try:
+            row = json.loads(line, parse_int=str, parse_float=str, parse_constant=str, strict=False)
+            if isinstance(row, dict):
+                return dict(_cells(row, ""))
+            fault = "holds no object"
+        except json.JSONDecodeError as error:
+            fault = f"is not valid JSON at character {error.colno}"
+        except RecursionError:
+            fault = "is nested too deeply"
+        raise InputError(
+            f'{self._name_line(start, number)} {fault}. Write one whole object on each line, such as {{"age": 30}}.'
+        )
+
+    def _name_line(self, start: int, number: int) -> str:
+        place = self.body.place(start, number)
+        return ", object".join(place.rsplit(", line", 1)) if self.is_array else place
+
+    def _place(self, start: int, stop: int, row: int) -> str:
+        numbers = (number for block in self.body.part(start, stop).blocks(stop) for number, _ in self._lines(block))
+        return self._name_line(start, next(islice(numbers, row, None), 0))
+
+
+def _is_shallow(data: bytes) -> bool:
+    """Polars recurses without a limit, and a line cannot be deeper than its number of opening brackets."""
+    brackets = data.translate(None, bytes(set(range(256)) - set(b"[{\n"))).replace(b"[", b"{")
+    return b"{" * limits.JSON_DEPTH not in brackets
+
+
+def _cells(row: dict[str, object], prefix: str) -> Iterator[tuple[str, str | None]]:
+    for key, value in row.items():
+        if isinstance(value, dict):
+            yield from _cells(value, f"{prefix}{key}.")
+        else:
+            yield _encodable(prefix + key), None if value is None else _encodable(_as_text(value))
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, list):
+        return " ".join(_as_text(item) for item in value if item is not None)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _encodable(text: str) -> str:
+    """JSON can spell half of a surrogate pair, as where a text was cut in the middle of an emoji."""
+    return text.encode(errors="replace").decode()
+
+
+def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    """Nested objects become columns such as `user.age`, and a list becomes its items with spaces between them."""
+    columns = [leaf for column in frame for leaf in _leaves(column)]
+    names = distinct_names([column.name for column in columns])
+    return pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
+
+
+def _leaves(column: pl.Series) -> Iterator[pl.Series]:
+    if isinstance(column.dtype, pl.Struct):
+        for field in column.struct.unnest():
+            yield from _leaves(field.alias(f"{column.name}.{field.name}"))
+    elif isinstance(column.dtype, pl.List):
+        yield pl.Series(column.name, [None if cell is None else _as_text(cell) for cell in column.to_list()], pl.String)
+    else:
+        yield column

@@ -1,0 +1,145 @@
+"""One sheet of an Excel workbook."""
+
+import re
+from collections.abc import Iterator
+from functools import partial, reduce
+from typing import IO, TYPE_CHECKING
+
+import polars as pl
+
+from priorly.base.errors import InputError, listed, notify, quoted, suggestion
+from priorly.data.files import limits
+from priorly.data.files.batch import Batch, numbered
+from priorly.data.files.column_types import ColumnTypes
+from priorly.data.files.header import SAMPLE_ROWS, find_header
+from priorly.data.files.numbers import shows_decimal_comma
+from priorly.data.files.options import ReadOptions
+from priorly.data.files.reader import Reader
+from priorly.data.files.source import Source
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
+_ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+
+class Workbook(Reader):
+    @classmethod
+    def recognises(cls, source: Source, options: ReadOptions) -> bool:
+        if source.head.startswith(_ZIP):
+            return source.suffix in (".xlsx", ".xlsm") or b"xl/" in source.head
+        return source.head.startswith(_OLD_EXCEL)
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        super().__init__(source, options)
+        self.cells: pl.DataFrame
+        self.numbers: pl.Series
+        self._load()
+
+    def batches(self, types: ColumnTypes, batch_bytes: int) -> Iterator[Batch]:
+        if types.decimal_comma is None:
+            strings = (column.head(50).drop_nulls() for column in self.cells if column.dtype == pl.String)
+            types.decimal_comma = shows_decimal_comma(cell for column in strings for cell in column)
+        yield Batch(types.typed(self.cells), numbered(f"{self.source.name}, row", self.numbers), self.size)
+
+    def _load(self) -> None:
+        from zipfile import BadZipFile
+        from zlib import error as ZlibError
+
+        import fastexcel
+
+        source = self.source.unpacked()
+        try:
+            if source.head.startswith(_ZIP):
+                _check_limits(source)
+            self._read_sheet(fastexcel.read_excel(source.path.read_bytes()))
+        except InputError:
+            raise
+        except BaseException as error:
+            damage = (fastexcel.FastExcelError, BadZipFile, ZlibError, EOFError, OSError, ValueError, RuntimeError)
+            if not isinstance(error, damage) and type(error).__name__ != "PanicException":
+                raise
+            raise InputError(
+                f"{source.name} is damaged, protected by a password, or no workbook. Open it and save it as xlsx again."
+            ) from error
+
+    def _read_sheet(self, book: "ExcelReader") -> None:
+        sheet, rows = self._choose_sheet(book)
+        used = [column for column in range(len(rows[0]) if rows else 0) if any(row[column] for row in rows)]
+        margin = used[0] if used else 0
+        header = find_header(self.source.name, [row[margin:] for row in rows], self.options)
+        loaded = book.load_sheet(sheet, header_row=None, skip_rows=header.first_row, schema_sample_rows=None)
+        columns = pl.DataFrame(loaded).get_columns()[margin:]
+        kept = [
+            _as_typed(column).alias(name)
+            for name, column in zip(header.names, columns, strict=True)
+            if name not in header.unnamed or column.count()
+        ]
+        frame = pl.DataFrame(kept or [pl.Series(name, dtype=pl.String) for name in header.names])
+        is_filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        self.cells, self.numbers = frame.filter(is_filled), is_filled.arg_true() + header.first_row + 1
+
+    def _choose_sheet(self, book: "ExcelReader") -> tuple[str, list[list[str]]]:
+        """The sheet's name, and its first rows."""
+        names, asked = book.sheet_names, self.options.sheet
+        if asked is not None:
+            numbers = {str(number): name for number, name in enumerate(names, 1)}
+            found = {**numbers, **{name.casefold(): name for name in names}}.get(str(asked).casefold())
+            if found is None:
+                raise InputError(f"{self.source.name} has no sheet {quoted(asked)}. {suggestion(asked, names)}")
+            return found, _first_rows(book, found)
+        fallback: tuple[str, list[list[str]]] = ("", [])
+        for name in names:
+            rows = _first_rows(book, name)
+            if sum(sum(map(bool, row)) > 1 for row in rows) > 1:
+                fallback = name, rows
+                break
+            if rows and not fallback[1]:  # It may be a cover or a note, but also a table of one column.
+                fallback = name, rows
+        if len(names) > 1 and fallback[1]:
+            notify(
+                f"{self.source.name}: read sheet {quoted(fallback[0])} of {listed(names)}. Pick another with --sheet."
+            )
+        return fallback
+
+
+def _first_rows(book: "ExcelReader", name: str) -> list[list[str]]:
+    sheet = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string")
+    return [[(cell or "").strip() for cell in row] for row in pl.DataFrame(sheet).rows()]
+
+
+def _as_typed(column: pl.Series) -> pl.Series:
+    """A workbook stores whole numbers as decimals, and days as their midnights."""
+    if column.dtype.is_float() and ((column == column.round()) & (column.abs() < 2**53)).all():
+        return column.cast(pl.Int64)
+    if column.dtype == pl.Datetime:
+        return column.cast(pl.Date if (column == column.dt.truncate("1d")).all() else pl.Datetime("us"))
+    return column.dt.total_seconds() if column.dtype == pl.Duration else column
+
+
+def _check_limits(source: Source) -> None:
+    """The parser unpacks everything, and fills the whole rectangle between a sheet's first cell and its last."""
+    from zipfile import ZipFile
+
+    with ZipFile(source.path) as archive:
+        limits.check_expansion(source.name, source.size, sum(entry.file_size for entry in archive.infolist()))
+        for entry in archive.infolist():
+            if "/worksheets/" in entry.filename:
+                with archive.open(entry) as sheet:
+                    rows, columns = _extent(sheet)
+                if rows * columns > limits.SHEET_CELLS:
+                    raise InputError(
+                        f"{source.name} has a sheet that spans {rows:,} rows and {columns:,} columns, past the limit "
+                        f"of {limits.SHEET_CELLS:,} cells. Delete stray cells outside the table, or save it as CSV."
+                    )
+
+
+def _extent(sheet: IO[bytes]) -> tuple[int, int]:
+    """An upper bound on the rows and columns in use."""
+    rows, columns, tail = 1, 26, b""
+    for chunk in iter(partial(sheet.read, limits.MEGABYTE), b""):
+        chunk, tail = tail + chunk, chunk[-100:]
+        rows = max([rows, *map(int, re.findall(rb' r="([0-9]{1,12})"', chunk))])
+        for letters in set(re.findall(rb' r="([A-Z]{2,7})[0-9]+"[^>/]{0,80}>', chunk)):
+            columns = max(columns, reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters, 0))
+    return rows, columns
