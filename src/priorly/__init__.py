@@ -7,15 +7,39 @@ from priorly.base.errors import ImpossibleEvidence, InputError, Notice
 
 if TYPE_CHECKING:
     from priorly.data.files import read_table
+    from priorly.networks.formats import read_network
+    from priorly.networks.learning.comparison import compare_networks
+    from priorly.networks.learning.discovery import arc_confidence, learn_network
+    from priorly.networks.learning.fitting import fit_network, score_network
+    from priorly.networks.network import BayesianNetwork
 
 __version__ = "0.1.0"
 
 # Names load on first use, so that the command's help and a plain import do not wait for Numba or Polars.
 _HOMES: dict[str, str] = {
+    "BayesianNetwork": "networks.network",
+    "read_network": "networks.formats",
+    "fit_network": "networks.learning.fitting",
+    "score_network": "networks.learning.fitting",
+    "learn_network": "networks.learning.discovery",
+    "arc_confidence": "networks.learning.discovery",
+    "compare_networks": "networks.learning.comparison",
     "read_table": "data.files",
 }
 
-__all__ = ["ImpossibleEvidence", "InputError", "Notice", "read_table"]
+__all__ = [
+    "BayesianNetwork",
+    "ImpossibleEvidence",
+    "InputError",
+    "Notice",
+    "arc_confidence",
+    "compare_networks",
+    "fit_network",
+    "learn_network",
+    "read_network",
+    "read_table",
+    "score_network",
+]
 
 
 def __getattr__(name: str) -> Any:

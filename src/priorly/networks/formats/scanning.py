@@ -1,0 +1,40 @@
+"""Walking through a text file block by block, knowing the line."""
+
+import re
+from collections.abc import Iterator
+
+from priorly.base.errors import quoted
+from priorly.networks.formats.nodes import Fault
+
+_BLANK = re.compile(r"\s*+")
+
+
+def without_comments(text: str, strings_and_comments: re.Pattern[str]) -> str:
+    """Strings are kept, and so is every line break."""
+    return strings_and_comments.sub(
+        lambda found: found[0] if found[0][0] == '"' else "\n" * found[0].count("\n") or " ", text
+    )
+
+
+def blocks(text: str, block: re.Pattern[str], expected: str) -> Iterator[tuple[int, re.Match[str]]]:
+    """Each block with its line. Anything else is a fault."""
+    line, counted, end = 1, 0, 0
+    while (start := _BLANK.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+        line, counted = line + text.count("\n", counted, start), start
+        if (found := block.match(text, start)) is None:
+            opening = quoted(text[start : start + 200].partition("\n")[0])
+            if text.count("{", start) > text.count("}", start) or (end and text.find("{", start) < 0):
+                last = line + text.rstrip().count("\n", start)
+                raise Fault(
+                    line,
+                    f"The block that starts with {opening} is still open where the file ends, in line {last}. "
+                    "Add the missing }, or check that the file is not cut short.",
+                )
+            raise Fault(line, f"{opening} does not start {expected}. Mend it, or check that the file is a network.")
+        yield line, found
+        end = found.end()
+
+
+def line_at(line: int, found: re.Match[str], group: int | str) -> int:
+    """The line in which a group starts, from the line in which the match does."""
+    return line + found.string.count("\n", found.start(), found.start(group))
