@@ -42,6 +42,11 @@ class Characters:
                     self._used += len(pieces)
 
 
+def is_unspaced(token: str) -> bool:
+    """Whether the token is of a script that puts no spaces between words."""
+    return bool(token) and _role(token[0]) == UNSPACED
+
+
 def _folded(character: str) -> str:
     """Without case, width or invisible characters. Decomposed, because that form needs no look at the neighbours."""
     if unicodedata.category(character) == "Cf" or "VARIATION SELECTOR" in unicodedata.name(character, ""):

@@ -12,7 +12,7 @@ from priorly.base.kernels import inlined, kernel
 from priorly.data.words.characters import CHARACTERS, LETTER, MARK, SPACE, SYMBOL
 
 # The vocabulary reads eight bytes at a time, and so past a token's end.
-PADDING = 16
+PADDING = 8
 # Unicode's own bound on a run of marks that is put in order, which keeps the time linear.
 _MOST_MARKS = 30
 
@@ -35,9 +35,10 @@ class Tokens(NamedTuple):
 
     @classmethod
     def given(cls, documents: Sequence[Sequence[str]]) -> "Tokens":
-        """The user's own tokens, as they are."""
+        """The user's own tokens, as they are. Empty ones are dropped."""
         content, ends = _utf8([token for document in documents for token in document])
-        return cls.packed(content, np.diff(ends), np.array([0, *accumulate(map(len, documents))], np.int64))
+        tokens = cls.packed(content, np.diff(ends), np.array([0, *accumulate(map(len, documents))], np.int64))
+        return tokens.only(tokens.stops > tokens.starts)
 
     def only(self, kept: Flags) -> "Tokens":
         before = np.concatenate([[0], np.cumsum(kept)])

@@ -2,13 +2,14 @@
 
 import os
 import unicodedata
+from typing import Any
 
 import numpy as np
 
 from priorly.base.archive import State, require, stored_array
-from priorly.base.arrays import Array, Bytes, Codes, Flags, Ints
+from priorly.base.arrays import Array, Bytes, Flags, Ints
 from priorly.base.kernels import inlined, kernel
-from priorly.data.words.buffers import grown
+from priorly.data.words.memory import AHEAD, eight_bytes, grown, prefetch
 from priorly.data.words.tokens import PADDING, Tokens
 
 UNKNOWN = -1
@@ -21,6 +22,8 @@ MARKERS = 32
 _LONG = 8 << 56
 PAIR = 1 << 62
 _ID = (1 << 31) - 1
+# A slot of the hash table holds 32 bits of a term's hash, over its id.
+_HALF, _LOW, _ONE = np.uint64(32), np.uint64(0xFFFFFFFF), np.uint64(1)
 
 
 class Vocabulary:
@@ -33,9 +36,9 @@ class Vocabulary:
     """
 
     def __init__(self) -> None:
-        self._keys = np.zeros(2 * MARKERS, np.int64)
+        self.keys = np.zeros(2 * MARKERS, np.int64)
         self._pool = np.zeros(MARKERS, np.int64)
-        self._slots = np.zeros(4 * MARKERS, np.int32)
+        self._slots = np.zeros(4 * MARKERS, np.uint64)
         self._used = np.array([MARKERS, 0], np.int64)  # Of the keys, and of the pool.
         self._seed = np.frombuffer(os.urandom(24), np.uint64) | np.uint64(1)
 
@@ -48,7 +51,7 @@ class Vocabulary:
         if grow:
             self._reserve(len(ids), len(tokens.text) // 4)
         text, starts, stops, _ = tokens
-        _find_words(text, starts, stops, self._keys, self._pool, self._slots, self._used, self._seed, grow, ids)
+        _find_words(text, starts, stops, self.keys, self._pool, self._slots, self._used, self._seed, grow, ids)
         return ids
 
     def pair_ids(self, firsts: Ints, seconds: Ints, grow: bool) -> Ints:
@@ -61,10 +64,10 @@ class Vocabulary:
         """Replace each `PAIR | first id << 31 | second id` by the pair's id. Other entries are ids already."""
         if grow:
             self._reserve(len(terms), 0)
-        _find_pairs(terms, self._keys, self._slots, self._used, self._seed, grow)
+        _find_pairs(terms, self.keys, self._slots, self._used, self._seed, grow)
 
     def ids_of(self, other: "Vocabulary", wanted: Flags, grow: bool) -> Ints:
-        """This vocabulary's id for each wanted term of another. The words of a wanted pair must be wanted too."""
+        """This vocabulary's id for each wanted term of another."""
         words, pairs = other._split(wanted)
         ids = np.full(len(other), UNKNOWN, np.int64)
         ids[:MARKERS] = np.arange(MARKERS)
@@ -74,11 +77,11 @@ class Vocabulary:
         return ids
 
     def is_pair(self, ids: Array) -> Flags:
-        return self._keys[ids] >= PAIR
+        return self.keys[ids] >= PAIR
 
     def parts(self, pairs: Array) -> Ints:
         """The first ids of pairs, over their second ids."""
-        keys = self._keys[pairs]
+        keys = self.keys[pairs]
         return np.stack([keys >> 31 & _ID, keys & _ID])
 
     def words(self, ids: Array) -> list[str]:
@@ -116,9 +119,11 @@ class Vocabulary:
         return vocabulary
 
     def _split(self, wanted: Flags) -> tuple[Ints, Ints]:
-        ids = MARKERS + np.flatnonzero(wanted[MARKERS:])
-        paired = self.is_pair(ids)
-        return ids[~paired], ids[paired]
+        """The wanted words, with those of the wanted pairs; and those pairs."""
+        paired = self.keys[: len(self)] >= PAIR
+        words, pairs = wanted & ~paired, np.flatnonzero(wanted & paired)
+        words[self.parts(pairs)] = True
+        return MARKERS + np.flatnonzero(words[MARKERS:]), pairs
 
     def _ranks(self, order: Ints) -> Ints:
         ranks = np.zeros(len(self), np.int64)
@@ -126,7 +131,7 @@ class Vocabulary:
         return ranks
 
     def _tokens(self, words: Array) -> Tokens:
-        keys = self._keys[words]
+        keys = self.keys[words]
         long = np.flatnonzero(keys >= _LONG)
         places = keys[long] - _LONG
         starts, lengths = 8 * np.arange(len(keys)), keys >> 56
@@ -138,96 +143,96 @@ class Vocabulary:
         size, pooled = self._used.tolist()
         if pooled + chunks + terms > len(self._pool):
             self._pool = grown(self._pool, pooled + chunks + terms, pooled)
-        if size + terms > len(self._keys):
-            self._keys = grown(self._keys, size + terms, size)
-            self._slots = np.zeros(2 * len(self._keys), np.int32)
-            _rehash(self._keys, size, self._pool, self._slots, self._seed)
+        if size + terms > len(self.keys):
+            self.keys = grown(self.keys, size + terms, size)
+            slots = np.zeros(2 * len(self.keys), np.uint64)
+            _rehash(self._slots, slots)
+            self._slots = slots
 
 
 @inlined
-def _mixed(value: int, seed: Array) -> int:
-    bits = (np.uint64(value) ^ seed[0]) * seed[1]
-    bits = (bits ^ bits >> np.uint64(32)) * seed[2]
-    return np.int64(bits ^ bits >> np.uint64(32))  # type: ignore[return-value]
+def _mixed(value: Any, first: Any, second: Any) -> Any:
+    bits = np.uint64(value) * first
+    bits = (bits ^ bits >> _HALF) * second
+    return bits ^ bits >> _HALF
 
 
 @inlined
-def _chunk(eights: Ints, start: int, stop: int) -> int:
-    """Up to eight bytes from any place, read as two aligned numbers."""
-    index, shift = np.uint64(start >> 3), np.uint64(8 * (start & 7))
-    low, high = np.uint64(eights[index]), np.uint64(eights[index + np.uint64(1)])
-    whole = low >> shift | high << np.uint64(1) << np.uint64(63) - shift
-    spare = np.uint64(8 * (8 - min(stop - start, 8)))
-    return np.int64(whole << spare >> spare)  # type: ignore[return-value]
+def _first_bytes(eight: Any, count: int) -> int:
+    spare = np.uint64(64 - 8 * min(count, 8))
+    return np.int64(eight << spare >> spare)  # type: ignore[return-value]
 
 
 @kernel
 def _find_words(
-    text: Bytes, starts: Ints, stops: Ints, keys: Ints, pool: Ints, slots: Codes, used: Ints, seed: Array, grow: bool,
+    text: Bytes, starts: Ints, stops: Ints, keys: Ints, pool: Ints, slots: Array, used: Ints, seed: Array, grow: bool,
     ids: Ints,
 ) -> None:  # fmt: skip
-    eights, mask = text[: len(text) // 8 * 8].view(np.int64), len(slots) - 1
+    mask, (salt, first, second) = np.uint64(len(slots) - 1), (seed[0], seed[1], seed[2])
     for token in range(len(ids)):
         start, stop = starts[token], stops[token]
-        length = stop - start
-        if length < 8:
-            key = length << 56 | _chunk(eights, start, stop)
-            slot = _mixed(key, seed) & mask
-            while slots[slot] and keys[slots[slot]] != key:
-                slot = slot + 1 & mask
-        else:
-            key, slot = _LONG + used[1], length
-            for at in range(start, stop, 8):
-                slot = _mixed(slot ^ _chunk(eights, at, stop), seed)
-            slot &= mask
-            while slots[slot]:
-                place = keys[slots[slot]] - _LONG
-                if 0 <= place < _LONG and pool[place] == length:
+        bits = salt * np.uint64(stop - start)
+        while True:
+            bits = _mixed(bits ^ np.uint64(_first_bytes(eight_bytes(text, start), stop - start)), first, second)
+            start += 8
+            if start >= stop:
+                break
+        ids[token] = bits & _LOW
+    for token in range(len(ids)):
+        prefetch(slots, np.uint64(ids[np.uint64(min(token + AHEAD, len(ids) - 1))]) & mask)
+        start, stop, tag = starts[token], stops[token], np.uint64(ids[token])
+        length, slot = stop - start, tag & mask
+        key = length << 56 | _first_bytes(eight_bytes(text, start), length) if length < 8 else _LONG + used[1]
+        while slots[slot]:
+            if slots[slot] >> _HALF == tag:
+                found = keys[slots[slot] & _LOW]
+                if found == key:
+                    break
+                place = np.uint64(found - _LONG)
+                if place < np.uint64(_LONG) and pool[place] == length:
                     at = start
-                    while at < stop and pool[place + 1] == _chunk(eights, at, stop):
-                        at, place = at + 8, place + 1
+                    while at < stop and pool[place + _ONE] == _first_bytes(eight_bytes(text, at), stop - at):
+                        at, place = at + 8, place + _ONE
                     if at >= stop:
                         break
-                slot = slot + 1 & mask
+            slot = slot + _ONE & mask
         if grow and not slots[slot]:
-            slots[slot], keys[used[0]] = used[0], key
+            slots[slot], keys[used[0]] = tag << _HALF | np.uint64(used[0]), key
             used[0] += 1
             if length >= 8:
                 pool[used[1]] = length
                 for at in range(start, stop, 8):
                     used[1] += 1
-                    pool[used[1]] = _chunk(eights, at, stop)
+                    pool[used[1]] = _first_bytes(eight_bytes(text, at), stop - at)
                 used[1] += 1
-        ids[token] = slots[slot] if slots[slot] else UNKNOWN
+        ids[token] = np.int64(slots[slot] & _LOW) - (slots[slot] == 0)
 
 
 @kernel
-def _find_pairs(terms: Ints, keys: Ints, slots: Codes, used: Ints, seed: Array, grow: bool) -> None:
-    mask = len(slots) - 1
+def _find_pairs(terms: Ints, keys: Ints, slots: Array, used: Ints, seed: Array, grow: bool) -> None:
+    mask, (salt, first, second) = np.uint64(len(slots) - 1), (seed[0], seed[1], seed[2])
     for index in range(len(terms)):
+        later = terms[np.uint64(min(index + 2 * AHEAD, len(terms) - 1))]
+        if later >= PAIR:
+            prefetch(slots, _mixed(np.uint64(later) ^ salt, first, second) & mask)
         key = terms[index]
         if key >= PAIR:
-            slot = _mixed(key, seed) & mask
-            while slots[slot] and keys[slots[slot]] != key:
-                slot = slot + 1 & mask
+            tag = _mixed(np.uint64(key) ^ salt, first, second) & _LOW
+            slot = tag & mask
+            while slots[slot] and (slots[slot] >> _HALF != tag or keys[slots[slot] & _LOW] != key):
+                slot = slot + _ONE & mask
             if grow and not slots[slot]:
-                slots[slot], keys[used[0]] = used[0], key
+                slots[slot], keys[used[0]] = tag << _HALF | np.uint64(used[0]), key
                 used[0] += 1
-            terms[index] = slots[slot] if slots[slot] else UNKNOWN
+            terms[index] = np.int64(slots[slot] & _LOW) - (slots[slot] == 0)
 
 
 @kernel
-def _rehash(keys: Ints, size: int, pool: Ints, slots: Codes, seed: Array) -> None:
-    mask = len(slots) - 1
-    for term in range(MARKERS, size):
-        place = keys[term] - _LONG
-        if 0 <= place < _LONG:
-            slot = pool[place]
-            for at in range(place + 1, place + 1 + (pool[place] + 7) // 8):
-                slot = _mixed(slot ^ pool[at], seed)
-        else:
-            slot = _mixed(keys[term], seed)
-        slot &= mask
-        while slots[slot]:
-            slot = slot + 1 & mask
-        slots[slot] = term
+def _rehash(old: Array, slots: Array) -> None:
+    mask = np.uint64(len(slots) - 1)
+    for entry in old:
+        if entry:
+            slot = entry >> _HALF & mask
+            while slots[slot]:
+                slot = slot + _ONE & mask
+            slots[slot] = entry
