@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Any
 from priorly.base.errors import ImpossibleEvidence, InputError, Notice
 
 if TYPE_CHECKING:
+    from priorly.classifiers.aode import AODE
+    from priorly.classifiers.naive_bayes import NaiveBayes
+    from priorly.classifiers.spode import SPODE
+    from priorly.classifiers.tan import TAN
     from priorly.data.files import read_table
+    from priorly.distributions.binned import Binned
+    from priorly.distributions.categorical import Categorical
+    from priorly.distributions.gaussian import Gaussian
+    from priorly.distributions.text import Text
+    from priorly.loading import load
     from priorly.networks.formats import read_network
     from priorly.networks.learning.comparison import compare_networks
     from priorly.networks.learning.discovery import arc_confidence, learn_network
@@ -17,6 +26,15 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that the command's help and a plain import do not wait for Numba or Polars.
 _HOMES: dict[str, str] = {
+    "Binned": "distributions.binned",
+    "AODE": "classifiers.aode",
+    "TAN": "classifiers.tan",
+    "SPODE": "classifiers.spode",
+    "NaiveBayes": "classifiers.naive_bayes",
+    "Categorical": "distributions.categorical",
+    "Gaussian": "distributions.gaussian",
+    "load": "loading",
+    "Text": "distributions.text",
     "BayesianNetwork": "networks.network",
     "read_network": "networks.formats",
     "fit_network": "networks.learning.fitting",
@@ -28,14 +46,23 @@ _HOMES: dict[str, str] = {
 }
 
 __all__ = [
+    "AODE",
+    "SPODE",
+    "TAN",
     "BayesianNetwork",
+    "Binned",
+    "Categorical",
+    "Gaussian",
     "ImpossibleEvidence",
     "InputError",
+    "NaiveBayes",
     "Notice",
+    "Text",
     "arc_confidence",
     "compare_networks",
     "fit_network",
     "learn_network",
+    "load",
     "read_network",
     "read_table",
     "score_network",

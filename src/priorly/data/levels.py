@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from priorly.base.archive import State, require
-from priorly.base.arrays import Codes, Flags
+from priorly.base.arrays import Array, Codes, Flags
 
 MISSING = -1
 UNSEEN = -2
@@ -36,6 +36,13 @@ def is_missing(cell: Any) -> bool:
 
 def sort_key(value: Any) -> tuple[bool, Any]:
     return (False, value) if isinstance(value, int | float) else (True, str(value))
+
+
+def label_array(values: Sequence[Any]) -> Array:
+    """Numbers and booleans in an array of their type, and anything else as objects."""
+    if {type(value) for value in values} in ({int}, {float}, {bool}, {int, float}):
+        return np.array(values)
+    return np.fromiter(values, object, len(values))
 
 
 class Levels:

@@ -2,28 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from priorly.base.archive import State, stored_array
 from priorly.base.arrays import Codes, Floats
 from priorly.data.tables import Counts, Names, Table
 from priorly.distributions.factor import (
-    ROUNDING,
     Factor,
     Kind,
     Labelled,
     Section,
     Term,
-    aligned,
-    never_learned,
-    positions_of,
-    subtracted,
 )
 from priorly.distributions.sums import SumFactor, add_products
 
-_ON, _MISSING = range(2)
+_ON, _OFF, _MISSING = 0, 1, 1
 _MOST_LISTED = 100
 
 
@@ -38,37 +32,27 @@ class Bernoulli(Kind):
 
 
 class BernoulliFactor(SumFactor):
-    """A row is scored as if all were off, and then corrected for the columns that are on or missing."""
+    """The slots of `sums` count the rows that are on and off. An encoded row lists the cells that are on or missing:
+    it is counted and scored as if all were off, and then corrected for those."""
 
     tag = "bernoulli"
     slots = 2
 
-    def __init__(self, columns: Names, classes: int, alpha: float) -> None:
-        super().__init__(columns, classes, alpha)
-        self.rows: Floats = np.zeros(classes)
+    def chunk_rows(self, table: Table, learning: bool) -> int | None:
+        return 16 * table.chunk_rows() if learning and len(self.columns) > _MOST_LISTED**2 else None
 
     def encode(self, table: Table, learning: bool) -> Counts:
         starts, columns, values = table.without_repeats().counts(self.columns, least=-np.inf)
         return Counts(starts, 2 * columns + np.isnan(values), (~(values <= 0)).astype(np.float64))
 
     def add(self, encoded: Counts, classes: Codes, weights: Floats) -> None:
-        super().add(encoded, classes, weights)
-        self.rows += np.bincount(classes, weights, len(self.rows))
-
-    def combine(self, other: Self, class_map: Codes, sign: int = 1) -> None:
-        super().combine(other, class_map, sign)
-        rows = aligned(other.rows, class_map, len(self.rows))
-        self.rows = self.rows + rows if sign > 0 else subtracted(self.rows, rows)
-        if len(other.columns) < len(self.columns):
-            lacking = np.ones(len(self.columns), np.bool_)
-            lacking[positions_of(other.columns, self.columns)] = False
-            self.sums[lacking, _MISSING] += sign * rows
-
-    def check_forget(self, other: Self, class_map: Codes) -> None:
-        super().check_forget(other, class_map)
-        ours = self._off()[positions_of(other.columns, self.columns)]
-        if (negative := subtracted(ours, aligned(other._off(), class_map, len(self.rows))) < 0).any():
-            raise never_learned(other.columns[negative.any(axis=1).argmax()])
+        listed = self.blank(self.sums.shape[2])
+        SumFactor.add(listed, encoded, classes, weights)
+        rows = np.bincount(classes, weights, self.sums.shape[2])
+        off = rows - listed.sums[:, _ON] - listed.sums[:, _MISSING]
+        self.sums[:, _ON] += listed.sums[:, _ON]
+        self.sums[:, _OFF] += np.where(off > 1e-12 * rows, off, 0)
+        self._estimates = None
 
     def score(self, encoded: Counts, log_prior: Floats, out: Floats) -> None:
         _, _, all_off, changes, zeros_off, zero_changes = self.estimates()
@@ -96,22 +80,8 @@ class BernoulliFactor(SumFactor):
         note = f"P = (n + {self.alpha:g}) / (the class's rows with a value + {self.alpha:g} × 2)"
         return [Section("on or off: bernoulli", header, rows, note)]
 
-    def to_state(self) -> State:
-        return super().to_state() | {"rows": self.rows}
-
-    @classmethod
-    def from_state(cls, state: State, columns: Names, classes: int) -> Self:
-        factor = super().from_state(state, columns, classes)
-        factor.rows = stored_array(state["rows"], np.float64, (classes,), least=0)
-        return factor
-
-    def _off(self) -> Floats:
-        off: Floats = self.rows - self.sums[:, _ON] - self.sums[:, _MISSING]
-        off[off <= ROUNDING * 1e-3 * self.rows] = 0
-        return off
-
     def _estimate(self) -> tuple[Floats, ...]:
-        on, off = self.sums[:, _ON] + self.alpha, self._off() + self.alpha
+        on, off = self.sums[:, _ON] + self.alpha, self.sums[:, _OFF] + self.alpha
         present = on + off
         log_on, log_off = (np.log(np.where(present > 0, part / present, 0.5)) for part in (on, off))
         if self.alpha == 0:

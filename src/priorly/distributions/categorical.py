@@ -41,6 +41,7 @@ class Categorical(Kind):
 
 class CategoricalFactor(Factor[Codes]):
     tag = "categorical"
+    _logs: Floats | None
 
     def __init__(self, categories: Categories, classes: int, alpha: float) -> None:
         self.categories, self.columns, self.alpha = categories, categories.names, alpha
@@ -137,7 +138,7 @@ class CategoricalFactor(Factor[Codes]):
         self._families = Families(np.arange(len(room))[:, None], room)
         self._sizes = self.categories.sizes
         self.counts: Floats = np.zeros((self._families.cells, classes))
-        self._logs: Floats | None = None
+        self._logs = None
         self._mark_declared()
 
     def _mark_declared(self) -> None:
@@ -164,7 +165,7 @@ class CategoricalFactor(Factor[Codes]):
     def _live_codes(self, column: int) -> list[int]:
         levels = self.categories.levels[column]
         has_rows = self._families.table(self.counts, column)[: len(levels)].any(axis=1)
-        return levels.in_order(np.flatnonzero(levels.live(has_rows)).tolist())
+        return levels.in_order(np.flatnonzero(levels.live(np.asarray(has_rows))).tolist())
 
     def _matched(self, other: Self, class_map: Codes) -> tuple[Ints, Floats]:
         """The cells here for which another factor has rows, and its counts for them."""

@@ -10,6 +10,7 @@ import numpy as np
 from priorly.base.archive import State, require
 from priorly.base.arrays import Array, Codes, Floats, Ints
 from priorly.base.errors import InputError, quoted
+from priorly.base.terminal import Section as Section
 from priorly.data.tables import Names, Table
 
 Encoded = TypeVar("Encoded")
@@ -41,15 +42,6 @@ class Term(NamedTuple):
     name: str
     value: Any
     scores: Floats
-
-
-class Section(NamedTuple):
-    """One table of a model's description."""
-
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[Any]]
-    note: str = ""
 
 
 class Factor(ABC, Generic[Encoded]):
@@ -121,6 +113,13 @@ class Factor(ABC, Generic[Encoded]):
 
     def calibrate(self, rows: Labelled, log_prior: Floats, learned: bool) -> None:
         """Fit mixing weights to a sample of these rows. If they are `learned`, each must be scored without itself."""
+
+    def name_classes(self, labels: Sequence[Any]) -> None:
+        """Hear the classes' labels, whenever they are set: a schema that has a number for each class needs them."""
+
+    def chunk_rows(self, table: Table, learning: bool) -> int | None:
+        """How many rows to take at a time, if not as many as stay in the processor's cache."""
+        return None
 
     def widened(self, other: "Factor[Any]", classes: int) -> Self | None:
         """A blank factor over both's columns, into which both can be combined; None if there can be none."""

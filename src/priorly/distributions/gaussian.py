@@ -79,8 +79,10 @@ def _estimate(moments: Floats, ddof: float, estimates: Floats) -> None:
     for column in range(moments.shape[2]):
         total = origin = offset = squares = 0.0
         for label in range(classes):
-            if (weight := moments[WEIGHT, label, column]) > 0:
-                origin = origin if total > 0 else moments[ORIGIN, label, column]
+            weight = moments[WEIGHT, label, column]
+            if weight > 0:
+                if total == 0:
+                    origin = moments[ORIGIN, label, column]
                 gap = (moments[ORIGIN, label, column] - origin) + moments[OFFSET, label, column] - offset
                 step = gap * (weight / (total + weight))
                 squares += moments[SQUARES, label, column] + gap * step * total
@@ -90,8 +92,11 @@ def _estimate(moments: Floats, ddof: float, estimates: Floats) -> None:
         varies = math.sqrt(overall) > 8 * EPSILON * abs(origin + offset)
         for label in range(classes):
             weight = moments[WEIGHT, label, column]
-            mean = moments[ORIGIN, label, column] + moments[OFFSET, label, column] if weight > 0 else origin + offset
-            deviation = math.sqrt(moments[SQUARES, label, column] / (weight - ddof)) if weight > ddof else 0.0
+            mean, deviation = origin + offset, 0.0
+            if weight > 0:
+                mean = moments[ORIGIN, label, column] + moments[OFFSET, label, column]
+            if weight > ddof:
+                deviation = math.sqrt(moments[SQUARES, label, column] / (weight - ddof))
             if deviation <= 8 * EPSILON * abs(mean):
                 deviation = math.sqrt(overall / (weight + 1))
             estimates[MEAN, label, column] = mean

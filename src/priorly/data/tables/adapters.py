@@ -132,7 +132,9 @@ def _from_list(rows: list[Any]) -> Table:
         if len(rows) == 1:
             return Row(rows[0])
         keys = list(dict.fromkeys(chain.from_iterable(rows)))
-        return Columns(tuple(map(str, keys)), [[row.get(key) for row in rows] for key in keys], len(rows))
+        table = Columns(tuple(map(str, keys)), [[row.get(key) for row in rows] for key in keys], len(rows))
+        table.from_dicts = True
+        return table
     if types == {str} or all(isinstance(row, str) or is_missing(row) for row in rows):
         return _texts(rows)
     if not all(issubclass(kind, list | tuple | np.ndarray) for kind in types):

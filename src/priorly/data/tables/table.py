@@ -50,6 +50,7 @@ class Table(ABC):
     rows: int
     named = True  # False for an array, whose columns match by position.
     partial = False  # True for a single dict, in which a column that is left out is a missing cell.
+    from_dicts = False
     only_text = False  # True for a list of strings.
     place: Callable[[int], str] = staticmethod(numbered_row)
 
@@ -66,9 +67,9 @@ class Table(ABC):
     def chunk_rows(self) -> int:
         return max(64, (1 << 18) // max(len(self.names), 1))
 
-    def spans(self, most: int | None = None) -> list[slice]:
+    def spans(self, size: int | None = None) -> list[slice]:
         """Chunks of rows, of about equal size, that stay in the processor's cache."""
-        chunks = -(-self.rows // min(self.chunk_rows(), most or self.rows + 1))
+        chunks = -(-self.rows // (size or self.chunk_rows()))
         return [slice(self.rows * chunk // chunks, self.rows * (chunk + 1) // chunks) for chunk in range(chunks)]
 
     def part(self, rows: Rows) -> Self:

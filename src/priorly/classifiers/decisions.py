@@ -1,0 +1,91 @@
+"""Choosing the action of least expected loss."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from priorly.base.arrays import Floats, Ints
+from priorly.base.errors import InputError, listed, quoted
+from priorly.data.levels import Levels
+from priorly.data.tables import Table, as_table, is_source
+from priorly.data.tables.conversion import as_series
+
+
+@dataclass(frozen=True)
+class Loss:
+    """What each action costs under each true class: `matrix` has the shape (classes, actions)."""
+
+    actions: list[Any]
+    matrix: Floats
+
+    def best(self, probabilities: Floats) -> tuple[Ints, Floats]:
+        """Each row's action of least risk, the earliest of equals, and that risk."""
+        risks = probabilities @ self.matrix
+        chosen = risks.argmin(axis=1)
+        return chosen, risks[np.arange(len(risks)), chosen]
+
+    def decisions(self, probabilities: Floats) -> pl.DataFrame:
+        chosen, risks = self.best(probabilities)
+        return pl.DataFrame({"action": as_series("action", self.actions).gather(chosen), "risk": risks})
+
+
+def read_loss(loss: Any, labels: Levels) -> Loss:
+    """A loss given as `{true class: {action: loss}}`, as a table or file whose first column is the true class, or as
+    a matrix with a row for each class in sorted order."""
+    if isinstance(loss, Mapping):
+        return _from_rows(loss, labels, "The loss")
+    if is_source(loss):
+        from priorly.data.files import ReadOptions
+
+        return _from_rows(_table_rows(as_table(loss, ReadOptions(header=True))), labels, f"The loss in {loss}")
+    if hasattr(loss, "iloc") and all(labels.find(label) >= 0 for label in loss.index) and _all_numbers(loss):
+        return _from_rows(loss.to_dict("index"), labels, "The loss")
+    if hasattr(loss, "columns"):
+        return _from_rows(_table_rows(as_table(loss)), labels, "The loss")
+    matrix = as_table(loss)
+    if matrix.named or matrix.rows != len(labels):
+        raise InputError(f"The loss needs a row of numbers for each class, in the order {listed(labels.values, 12)}.")
+    actions = labels.values if len(matrix.names) == len(labels) else list(range(len(matrix.names)))
+    rows = [dict(zip(actions, row, strict=True)) for row in matrix.numbers(matrix.names).tolist()]
+    return _from_rows(dict(zip(labels.values, rows, strict=True)), labels, "The loss")
+
+
+def _all_numbers(frame: Any) -> bool:
+    return all(dtype.kind in "iuf" for dtype in frame.dtypes)
+
+
+def _table_rows(table: Table) -> dict[Any, dict[str, float]]:
+    if len(table.names) < 2:
+        raise InputError("The loss has no actions. Give a first column of true classes, then a column an action.")
+    classes, rows = table.cells(table.names[0]), {}
+    for row, (label, costs) in enumerate(zip(classes, table.numbers(table.names[1:]).tolist(), strict=True)):
+        if label in rows:
+            raise table.fault(row, table.names[0], label, "as an earlier row does. Give each true class one row")
+        rows[label] = dict(zip(table.names[1:], costs, strict=True))
+    return rows
+
+
+def _from_rows(rows: Mapping[Any, Any], labels: Levels, what: str) -> Loss:
+    by_code = {labels.find(label): row for label, row in rows.items()}
+    if lacking := [label for code, label in enumerate(labels.values) if code not in by_code]:
+        raise InputError(
+            f"{what} lacks the true class {listed(lacking)}; it has {listed(rows)}. Give each class a row."
+        )
+    ordered = [by_code[code] for code in range(len(labels))]
+    if not all(isinstance(row, Mapping) and row for row in ordered):
+        raise InputError(f"{what} must map each true class to its losses, as in {{'spam': {{'keep': 1, 'drop': 0}}}}.")
+    actions = list(dict.fromkeys(action for code, row in by_code.items() if code >= 0 for action in row))
+    matrix = np.empty((len(labels), len(actions)))
+    for code, row in enumerate(ordered):
+        for place, action in enumerate(actions):
+            cost = row.get(action)
+            if not isinstance(cost, int | float | np.number) or not np.isfinite(cost):
+                raise InputError(
+                    f"{what} has no finite number for the action {quoted(action)} under the true class "
+                    f"{quoted(labels.values[code])}. Give one, 0 if it costs nothing."
+                )
+            matrix[code, place] = cost
+    return Loss(actions, matrix)

@@ -1,0 +1,175 @@
+"""Which columns a model takes, of which kinds, and how another table's columns match them."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from priorly.base.archive import State, require
+from priorly.base.errors import InputError, counted, listed, notify_once, quoted, suggestion
+from priorly.classifiers.examples import column_name
+from priorly.data.inference import infer_kinds
+from priorly.data.tables import WEIGHT_COLUMN, Names, Table
+from priorly.data.tables.columns import Columns
+from priorly.distributions.factor import Kind
+from priorly.distributions.kinds import as_kind, stored_names
+
+Groups = list[tuple[Kind, Names]]
+
+
+@dataclass(frozen=True)
+class Inputs:
+    used: Names = ()
+    left_out: Names = ()
+    identifiers: Names = ()
+    target: str | None = None
+    aside: Names = ()
+    layout: Names = ()  # The first table's columns in order, unless it was made of dicts.
+    named: bool = True
+    told: set[object] = field(default_factory=set, compare=False)
+
+    @cached_property
+    def known(self) -> frozenset[str]:
+        return frozenset(self.used + self.left_out + self.aside)
+
+    @cached_property
+    def features(self) -> Names:
+        """The columns that an array holds."""
+        if not self.layout:
+            return self.used
+        return tuple(name for name in self.layout if name not in self.aside) if self.aside else self.layout
+
+    def with_columns(self, table: Table, names: Names, given: Any, strict: bool) -> tuple["Inputs", Groups]:
+        """These inputs and some new columns, each of its given or inferred kind. A column without values waits."""
+        groups: list[tuple[Kind | None, Names]] = []
+        unsettled = names
+        if isinstance(given, Mapping):
+            kinds = _given_kinds(table, given, strict)
+            groups = [(kinds[name], (name,)) for name in names if name in kinds]
+            unsettled = tuple(name for name in names if name not in kinds)
+        elif given is not None:
+            groups, unsettled = [(as_kind(given), names)], ()
+        inference = infer_kinds(table, unsettled, alone=len(names) == 1 and not self.used)
+        for name, remark in inference.remarks.items():
+            notify_once(self.told, (name, "kind"), remark)
+        groups = _gathered([*groups, *((as_kind(kind), some) for kind, some in inference.kinds.items())], table)
+        modelled = [(kind, some) for kind, some in groups if kind is not None]
+        used = _in_order([some for _, some in modelled], table)
+        inputs = replace(
+            self,
+            used=self.used + used if self.used else used,
+            left_out=self.left_out + _in_order([some for kind, some in groups if kind is None], table),
+            identifiers=self.identifiers + tuple(inference.identifiers),
+        )
+        return inputs, modelled
+
+    def new_columns(self, table: Table) -> Names:
+        if table.names is self.used or self.known.issuperset(table.names):
+            return ()
+        return tuple(name for name in table.names if name not in self.known and name != WEIGHT_COLUMN)
+
+    def united(self, other: "Inputs") -> "Inputs":
+        lists: dict[str, Any] = {
+            part: tuple(dict.fromkeys(getattr(self, part) + getattr(other, part)))
+            for part in ("used", "left_out", "identifiers", "aside")
+        }
+        return Inputs(**lists, target=self.target or other.target, layout=self.layout or other.layout, named=self.named)
+
+    def matched(self, table: Table, model: str, text_columns: Names = (), learning: bool = False) -> Table:
+        """The table with its columns under the names that the model knows."""
+        if table.partial and self.known.issuperset(table.names):
+            return table
+        if not table.named:
+            return table.renamed(self._by_position(table, model))
+        if table.only_text and len(only := text_columns or self.used) == 1:
+            table = table.renamed(only)
+        if table.names == self.used:
+            return table
+        table = self._respelt(table)
+        if not (lacking := tuple(sorted(set(self.used).difference(table.names), key=self.used.index))):
+            return table
+        if table.partial:
+            if not learning and len(lacking) == len(self.used):
+                advice = f"The model uses none of the row's keys, such as {quoted(table.names[0])}."
+                notify_once(self.told, "no keys", f"{advice} {suggestion(table.names[0], self.used)}")
+            return table
+        if not self.named and len(lacking) == len(self.used):
+            return table.renamed(self._by_position(table, model))
+        if table.rows == 0 or (learning and (table.from_dicts or set(lacking).isdisjoint(self.layout))):
+            return _with_gaps(table, lacking)
+        raise InputError(
+            f"The table lacks {'the column' if len(lacking) == 1 else 'the columns'} {listed(lacking)}, which the "
+            f"model was trained on; it has {listed(table.names, 8)}. Add or rename it; its cells may be empty."
+        )
+
+    def to_state(self) -> State:
+        parts = {part: list(getattr(self, part)) for part in ("used", "left_out", "identifiers", "aside", "layout")}
+        return parts | {"target": self.target, "named": self.named}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Inputs":
+        require(isinstance(state["target"], str | None), "target")
+        parts: dict[str, Any] = {
+            part: stored_names(state[part]) for part in ("used", "left_out", "identifiers", "aside", "layout")
+        }
+        return cls(**parts, target=state["target"], named=state["named"] is True)
+
+    def _by_position(self, table: Table, model: str) -> Names:
+        for names in (self.features, self.layout, self.used):
+            if len(names) == len(table.names) and (names is self.used or len(names) >= len(self.used)):
+                return names
+        raise InputError(
+            f"X has {len(table.names)} features, but {model} is expecting {len(self.features)} features as input. "
+            f"Give the {counted(len(self.features), 'column')} in their order in training."
+        )
+
+    def _respelt(self, table: Table) -> Table:
+        """Column names that differ from the model's only in letter case or padding take the model's."""
+        if self.known.issuperset(table.names):
+            return table
+        lacking = {_folded(name): name for name in sorted(self.known.difference(table.names))}
+        names = tuple(name if name in self.known else lacking.pop(_folded(name), name) for name in table.names)
+        return table if names == table.names else table.renamed(names)
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold()
+
+
+def _given_kinds(table: Table, given: Mapping[Any, Any], strict: bool) -> dict[str, Kind | None]:
+    kinds = {}
+    for key, kind in given.items():
+        try:
+            name = column_name(table, key)
+        except InputError:
+            if strict:
+                raise
+        else:
+            kinds[name] = as_kind(kind)
+    return kinds
+
+
+def _gathered(groups: Iterable[tuple[Kind | None, Names]], table: Table) -> list[tuple[Kind | None, Names]]:
+    """One group for each kind, in the order of the table."""
+    kinds: list[Kind | None] = []
+    members: list[list[Names]] = []
+    for kind, names in groups:
+        if kind not in kinds:
+            kinds.append(kind)
+            members.append([])
+        members[kinds.index(kind)].append(names)
+    gathered = [(kind, _in_order(parts, table)) for kind, parts in zip(kinds, members, strict=True) if any(parts)]
+    return sorted(gathered, key=lambda group: table.names.index(group[1][0]))
+
+
+def _in_order(parts: list[Names], table: Table) -> Names:
+    if len(parts) == 1:
+        return parts[0]
+    return tuple(sorted((name for part in parts for name in part), key=table.position))
+
+
+def _with_gaps(table: Table, lacking: Names) -> Table:
+    columns = [*map(table.series, table.names), *([None] * table.rows for _ in lacking)]
+    filled = Columns(table.names + lacking, columns, table.rows)
+    filled.place = table.place
+    return filled
