@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from priorly.distributions.families import Families
-from priorly.distributions.packing import count_pairs, packed_for_scoring
+from priorly.distributions.packing import PackedScorer, count_pairs
 
 SIZES = [2, 3, 1, 30, 4, 2, 0, 2, 3]
 ROWS = 20_000
@@ -27,10 +27,8 @@ def test_packed_scores_are_the_plain_ones(codes):
     columns = len(SIZES)
     pairs = Families([[i, j] if i != j else [i] for i in range(columns) for j in range(columns)], SIZES)
     groups, tables = np.arange(columns + 1) * columns, np.random.default_rng(1).normal(size=(pairs.cells, 2))
-    packed, packed_groups, packed_tables, packed_codes = packed_for_scoring(pairs, groups, tables, codes)
-    assert len(packed) < len(pairs)
     np.testing.assert_allclose(
-        packed.score(packed_codes, packed_tables, np.zeros((columns, ROWS, 2)), packed_groups),
+        PackedScorer(pairs, groups, tables).score(codes, np.zeros((columns, ROWS, 2))),
         pairs.score(codes, tables, np.zeros((columns, ROWS, 2)), groups),
         atol=1e-12,
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from priorly.base.arrays import Array, Floats, Ints
 from priorly.base.kernels import kernel
-from priorly.distributions.families import Families
+from priorly.distributions.families import NO_COLUMN, Families
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,18 @@ def recoded(source: Families, target: Families, maps: Sequence[Array] | None = N
     >>> recoded(small, large, [np.array([2, 0])]).push(np.array([[5.0], [7.0], [0.0]]), np.zeros((4, 1))).T
     array([[7., 0., 5., 0.]])
     """
-    flat, starts = joined_maps([np.arange(size) for size in source.sizes] if maps is None else maps)
-    each = np.arange(len(source))
-    return Links(source, target, each, each, strides_of(target), starts[source.members], flat)
+    each, own_codes = np.arange(len(source)), [np.arange(size) for size in source.sizes]
+    return linked(source, each, target, each, own_codes if maps is None else maps, np.arange(len(source.sizes)))
+
+
+def linked(source: Families, origins: Ints, target: Families, ends: Ints, maps: Sequence[Array], places: Ints) -> Links:
+    """Links between families that list the same columns in any order. Source column j is target column places[j]."""
+    flat, starts = joined_maps(maps)
+    members = source.members[origins]
+    placed, strides = np.append(places, NO_COLUMN)[members], np.zeros_like(members)
+    for column, stride in zip(target.members[ends].T, strides_of(target)[ends].T, strict=True):
+        strides += (placed == column[:, None]) * stride[:, None]
+    return Links(source, target, origins, ends, strides, starts[members], flat)
 
 
 @kernel
@@ -93,3 +102,6 @@ def _carry(
                 elif known and code >= 0:
                     for label in range(sources.shape[1]):
                         targets[target, label] += sources[source, label]
+        if backward:
+            for label in range(sources.shape[1]):
+                sources[starts[origin + 1] - 1, label] += targets[gap, label]

@@ -9,37 +9,40 @@ from itertools import pairwise
 
 import numpy as np
 
-from priorly.base.arrays import Codes, Floats, Ints
+from priorly.base.arrays import Codes, Flags, Floats, Ints
 from priorly.base.kernels import kernel
 from priorly.base.threads import map_threads
 from priorly.distributions.families import NO_COLUMN, Families
 from priorly.distributions.links import Links, joined_maps, strides_of
 
-_ROWS_A_CELL = 16
+_ROWS_A_CELL = 8
 _LARGEST_PACK = 81
 _CELLS_AT_ONCE = 1 << 16
-_SCORING_CELLS = 1 << 22
+_SCORING_CELLS = 1 << 23
 
 
 class _Packs:
-    """Columns in packs of at most `limit` values, where a missing cell is a value too; larger ones stand alone."""
+    """Columns in packs of at most `limit` values; larger ones stand alone. With `gaps`, missing is a value too."""
 
-    def __init__(self, sizes: Ints, codes: Codes, limit: int) -> None:
-        shifts = (codes.min(axis=1) < 0).astype(np.int64)
-        radices = np.maximum(sizes + shifts, 1)
-        self.pack_of, steps = np.empty_like(sizes), np.empty_like(sizes)
+    def __init__(self, sizes: Ints, gaps: Flags, limit: int) -> None:
+        self._shifts = gaps.astype(np.int64)
+        radices = np.maximum(sizes + self._shifts, 1)
+        self.pack_of, self._steps = np.empty_like(sizes), np.empty_like(sizes)
         self.sizes: list[int] = []
         for column in np.argsort(radices, kind="stable").tolist():
             if not self.sizes or self.sizes[-1] * radices[column] > limit:
                 self.sizes.append(1)
-            self.pack_of[column], steps[column] = len(self.sizes) - 1, self.sizes[-1]
+            self.pack_of[column], self._steps[column] = len(self.sizes) - 1, self.sizes[-1]
             self.sizes[-1] *= int(radices[column])
         self.digits = [
             np.arange(self.sizes[pack]) // step % radix - shift
-            for pack, step, radix, shift in zip(self.pack_of, steps, radices, shifts, strict=True)
+            for pack, step, radix, shift in zip(self.pack_of, self._steps, radices, self._shifts, strict=True)
         ]
-        self.codes = np.zeros((len(self.sizes), codes.shape[1]), np.int32)
-        _pack(codes, self.pack_of, steps, shifts, self.codes)
+
+    def codes(self, codes: Codes) -> Codes:
+        packed = np.zeros((len(self.sizes), codes.shape[1]), np.int32)
+        _pack(np.ascontiguousarray(codes), self.pack_of, self._steps, self._shifts, packed)
+        return packed
 
 
 def count_pairs(pairs: Families, codes: Codes, labels: Codes, weights: Floats | None, counts: Floats) -> Floats:
@@ -48,7 +51,8 @@ def count_pairs(pairs: Families, codes: Codes, labels: Codes, weights: Floats | 
     limit = min(math.isqrt(len(labels) // (_ROWS_A_CELL * classes)), _LARGEST_PACK)
     if not _is_worth_packing(pairs, limit):
         return pairs.count(codes, labels, weights, counts)
-    packs = _Packs(pairs.sizes, np.ascontiguousarray(codes), limit)
+    packs = _Packs(pairs.sizes, codes.min(axis=1) < 0, limit)
+    packed_codes = packs.codes(codes)
     members, origins = _distinct(np.append(packs.pack_of, NO_COLUMN)[pairs.members])
     maps, map_starts = joined_maps(packs.digits)
     strides, order = strides_of(pairs), np.argsort(origins, kind="stable")
@@ -60,7 +64,7 @@ def count_pairs(pairs: Families, codes: Codes, labels: Codes, weights: Floats | 
         links = Links(
             packed, pairs, origins[ends] - span[0], ends, strides[ends], map_starts[pairs.members[ends]], maps
         )
-        links.push(packed.count(packs.codes, labels, shares, np.zeros((packed.cells, classes))), counts)
+        links.push(packed.count(packed_codes, labels, shares, np.zeros((packed.cells, classes))), counts)
 
     parts = Families(members, packs.sizes).starts[:-1:4] * classes // _CELLS_AT_ONCE
     edges = [*(4 * np.unique(parts, return_index=True)[1]).tolist(), len(members)]
@@ -68,33 +72,32 @@ def count_pairs(pairs: Families, codes: Codes, labels: Codes, weights: Floats | 
     return counts
 
 
-def packed_for_scoring(
-    pairs: Families, groups: Ints, tables: Floats, codes: Codes
-) -> tuple[Families, Ints, Floats, Codes]:
-    """Families, groups, tables and codes that give the same scores in fewer look-ups, by packing the children."""
-    classes, largest = tables.shape[1], int(pairs.sizes.max(initial=0)) + 1
-    limit = min(codes.shape[1] // (_ROWS_A_CELL * largest), _SCORING_CELLS // (len(pairs) * classes * largest))
-    limit = min(limit, _LARGEST_PACK)
-    if not _is_worth_packing(pairs, limit):
-        return pairs, groups, tables, codes
-    codes = np.ascontiguousarray(codes)
-    parents, children = _Packs(pairs.sizes, codes, 0), _Packs(pairs.sizes, codes, limit)
-    keys = np.column_stack(
-        [
-            np.repeat(np.arange(len(groups) - 1), np.diff(groups)),
-            np.append(parents.pack_of, NO_COLUMN)[pairs.members[:, 0]],
-            children.pack_of[pairs.members[:, 1]] + len(parents.sizes),
-        ]
-    )
-    distinct, origins = _distinct(keys)
-    packed = Families(distinct[:, 1:], parents.sizes + children.sizes)
-    maps, starts = joined_maps(children.digits + parents.digits)
-    columns = len(pairs.sizes)
-    map_starts = np.column_stack([starts[columns:][pairs.members[:, 0]], starts[pairs.members[:, 1]]])
-    links = Links(packed, pairs, origins, np.arange(len(pairs)), strides_of(pairs), map_starts, maps)
-    packed_groups = np.searchsorted(distinct[:, 0], np.arange(len(groups)))
-    packed_tables = links.pull(tables, np.zeros((packed.cells, classes)))
-    return packed, packed_groups, packed_tables, np.concatenate([parents.codes, children.codes])
+class PackedScorer:
+    """What `pairs.score` gives for groups of families, in fewer look-ups: a parent's children are packed."""
+
+    def __init__(self, pairs: Families, groups: Ints, tables: Floats) -> None:
+        self._pairs, self._groups, self._tables = pairs, groups, tables
+        self._packs: _Packs | None = None
+        columns, classes = len(pairs.sizes), tables.shape[1]
+        parent_values = int(pairs.shapes[:, 0].sum()) + len(pairs)
+        limit = min(_SCORING_CELLS // (parent_values * classes), _LARGEST_PACK)
+        if int(np.sort(pairs.sizes + 1)[:2].prod()) > limit:
+            return
+        self._packs = packs = _Packs(pairs.sizes, np.ones(columns, np.bool_), limit)
+        parents, children = pairs.members.T
+        group_of = np.repeat(np.arange(len(groups) - 1), np.diff(groups))
+        distinct, origins = _distinct(np.column_stack([group_of, parents, packs.pack_of[children] + columns]))
+        self._pairs = Families(distinct[:, 1:], [*pairs.sizes, *packs.sizes])
+        self._groups = np.searchsorted(distinct[:, 0], np.arange(len(groups)))
+        maps, starts = joined_maps([*packs.digits, np.arange(pairs.sizes.max() + 1)])
+        map_starts = np.column_stack([np.full(len(pairs), starts[columns]), starts[children]])
+        links = Links(self._pairs, pairs, origins, np.arange(len(pairs)), strides_of(pairs), map_starts, maps)
+        self._tables = links.pull(tables, np.zeros((self._pairs.cells, classes)))
+
+    def score(self, codes: Codes, out: Floats) -> Floats:
+        if self._packs is not None:
+            codes = np.concatenate([codes, self._packs.codes(codes)])
+        return self._pairs.score(codes, self._tables, out, self._groups)
 
 
 def _is_worth_packing(pairs: Families, limit: int) -> bool:

@@ -1,0 +1,1 @@
+"""One-dependence models: each column given the class and one other column."""

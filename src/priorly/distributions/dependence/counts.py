@@ -1,0 +1,161 @@
+"""Counts of single columns and of pairs of them, which grow as values arrive."""
+
+import numpy as np
+
+from priorly.base.archive import State, stored_array
+from priorly.base.arrays import Codes, Floats, Ints
+from priorly.base.errors import InputError, counted, quoted
+from priorly.data.tables import Names, Table
+from priorly.distributions.dependence.coder import Coder
+from priorly.distributions.factor import aligned, never_learned, subtracted
+from priorly.distributions.families import NO_COLUMN, Families
+from priorly.distributions.links import linked, recoded
+from priorly.distributions.packing import count_pairs
+
+MAX_BYTES = 512 << 20
+
+_BYTES_A_FAMILY = 80
+
+
+def needed_bytes(sizes: Ints, centres: Ints, classes: int) -> float:
+    """The memory of the counts, where each centre is paired with every other column."""
+    values, central = sizes.astype(np.float64), sizes[centres].astype(np.float64)
+    cells = values.sum() + central.sum() * values.sum() - (central.sum() ** 2 + central @ central) / 2
+    families = len(sizes) + len(centres) * (len(sizes) - (len(centres) + 1) / 2)
+    return float((cells + families) * max(classes, 1) * 8 + families * _BYTES_A_FAMILY)
+
+
+def too_large(names: Names, sizes: Ints, classes: int, needed: float) -> InputError:
+    largest = np.argsort(-sizes, kind="stable")[:3]
+    culprits = ", ".join(f"{quoted(names[column])} ({counted(sizes[column], 'value')})" for column in largest)
+    return InputError(
+        f"The pair tables of {counted(len(names), 'column')} and {counted(classes, 'class', 'classes')} would take "
+        f"{needed / 2**20:,.0f} MB, past the limit of {MAX_BYTES >> 20} MB. The largest columns are {culprits}. "
+        'Leave some out with the kind "ignore", or use AutoBayes, which fits itself to the memory.'
+    )
+
+
+class PairCounts:
+    """The classes' counts for each column alone, and for each of the `centres` with every other column."""
+
+    def __init__(self, coder: Coder, centres: Ints, classes: int, families: Families | None = None) -> None:
+        self.coder, self.centres, self._sizes = coder, centres, coder.sizes
+        self._check_memory(np.array(self._sizes), classes)
+        self.families = Families(self._members(), self._sizes) if families is None else families
+        self.counts: Floats = np.zeros((self.families.cells, classes))
+
+    def blank(self, classes: int) -> "PairCounts":
+        return PairCounts(Coder(self.coder.copied_schemes(), self.coder.told), self.centres, classes, self.families)
+
+    def codes_to_learn(self, table: Table) -> Codes:
+        try:
+            return self.coder.codes(table, learning=True)
+        finally:
+            self._make_room()
+
+    def add(self, codes: Codes, labels: Codes, weights: Floats) -> None:
+        count_pairs(self.families, codes, labels, weights, self.counts)
+
+    def combine(self, other: "PairCounts", class_map: Codes, sign: int) -> None:
+        part = self._matched(other, class_map)
+        if sign > 0:
+            self.counts += part
+        else:
+            self.counts = subtracted(self.counts, part)
+            self._drop_values_without_rows()
+
+    def check_forget(self, other: "PairCounts", class_map: Codes) -> None:
+        trial = self.blank(self.counts.shape[1])
+        trial.counts = self.counts
+        part = trial._matched(other, class_map)
+        if (negative := (subtracted(trial.counts, part) < 0).any(axis=1)).any():
+            family = np.searchsorted(trial.families.gaps, negative.argmax())
+            raise never_learned(self.coder.names[trial.families.members[family, 1]])
+
+    def live_codes(self) -> list[Ints]:
+        """For each column, the codes that have rows or are declared."""
+        starts = self.families.starts[: len(self._sizes) + 1].tolist()
+        has_rows = self.counts[: starts[-1]].sum(axis=1) > 0
+        return [
+            self.coder.live(column, has_rows[starts[column] : starts[column] + size]).nonzero()[0]
+            for column, size in enumerate(self._sizes)
+        ]
+
+    def code_maps(self, kept: list[Ints]) -> list[Ints]:
+        """For each column, each code's place among the kept ones, or -1."""
+        maps = [np.full(room, -1) for room in self.families.sizes.tolist()]
+        for places, codes in zip(maps, kept, strict=True):
+            places[codes] = np.arange(len(codes))
+        return maps
+
+    def gathered(self, target: Families, columns: Ints, maps: list[Ints]) -> Floats:
+        """The counts of other families, whose column j is `columns[j]` here, with codes changed by `maps`."""
+        places = np.full(len(self._sizes), len(columns))
+        places[columns] = np.arange(len(columns))
+        origins = self._family_of(np.append(columns, NO_COLUMN)[target.members])
+        links = linked(self.families, origins, target, np.arange(len(target)), maps, places)
+        return links.push(self.counts, np.zeros((target.cells, self.counts.shape[1])))
+
+    def to_state(self) -> State:
+        kept = self.live_codes()
+        families = Families(self.families.members, list(map(len, kept)))
+        counts = self.gathered(families, np.arange(len(kept)), self.code_maps(kept))
+        return {"values": self.coder.to_state([codes.tolist() for codes in kept]), "counts": counts}
+
+    def restore(self, counts: object) -> None:
+        self.counts = stored_array(counts, np.float64, self.counts.shape, least=0)
+        self.counts[self.families.gaps] = 0
+
+    def _members(self) -> Ints:
+        """The single columns, then the pairs, ordered by their earlier and then their later column."""
+        columns = np.arange(len(self._sizes))
+        firsts, seconds = np.repeat(self.centres, len(columns)), np.tile(columns, len(self.centres))
+        wanted = (firsts < seconds) | ~np.isin(seconds, self.centres)
+        pairs = np.sort(np.column_stack([firsts, seconds])[wanted], axis=1)
+        return np.vstack([np.column_stack([np.full_like(columns, NO_COLUMN), columns]), pairs])
+
+    def _family_of(self, members: Ints) -> Ints:
+        (firsts, seconds), columns = self.families.members.T, len(self._sizes)
+        keys: Ints = np.minimum(*members.T) * columns + np.maximum(*members.T)
+        return np.searchsorted(firsts * columns + seconds, keys)
+
+    def _check_memory(self, sizes: Ints, classes: int) -> None:
+        if len(self.centres) and (needed := needed_bytes(sizes, self.centres, classes)) > MAX_BYTES:
+            raise too_large(self.coder.names, sizes, classes, needed)
+
+    def _make_room(self) -> None:
+        if (sizes := self.coder.sizes) == self._sizes:
+            return
+        room, classes = self.families.sizes, self.counts.shape[1]
+        if (sizes > room).any():
+            try:
+                self._check_memory(np.array(sizes), classes)
+            except InputError:
+                earlier = self.coder.to_state(list(map(range, self._sizes)))
+                self.coder = Coder.from_state(self.coder.names, earlier, self.coder.told)
+                raise
+            # Spare room, so that a stream of new values does not copy all counts for each.
+            larger = Families(self.families.members, np.where(sizes > room, np.maximum(sizes, room * 5 // 4), room))
+            self.counts = recoded(self.families, larger).push(self.counts, np.zeros((larger.cells, classes)))
+            self.families = larger
+        self._sizes = sizes
+
+    def _drop_values_without_rows(self) -> None:
+        if list(map(len, self.live_codes())) != self.coder.sizes:
+            state = self.to_state()
+            coder = Coder.from_state(self.coder.names, state["values"], self.coder.told)
+            self.coder, self._sizes, self.counts = coder, coder.sizes, state["counts"]
+            self.families = Families(self.families.members, self._sizes)
+
+    def _matched(self, other: "PairCounts", class_map: Codes) -> Floats:
+        """Another's counts, for these columns or some of them, in the layout of these."""
+        own = {name: column for column, name in enumerate(self.coder.names)}
+        places = np.array([own[name] for name in other.coder.names])
+        maps = [np.full(room, -1) for room in other.families.sizes.tolist()]
+        for codes, column, scheme in zip(maps, places.tolist(), other.coder.schemes, strict=True):
+            codes[: len(scheme)] = self.coder.absorb(column, scheme)
+        self._make_room()
+        ends = self._family_of(np.append(places, NO_COLUMN)[other.families.members])
+        links = linked(other.families, np.arange(len(ends)), self.families, ends, maps, places)
+        counts = np.ascontiguousarray(aligned(other.counts, class_map, self.counts.shape[1]))
+        return links.push(counts, np.zeros_like(self.counts))
