@@ -1,0 +1,202 @@
+"""Turning a table's columns into a network's variables: states for categories and codes, and bins for numbers."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from priorly.base.arrays import Codes, Floats, Ints
+from priorly.base.errors import InputError, listed, notify, quoted, unknown
+from priorly.data.bins import Binner, Bins, quantile_bins, sample_rows
+from priorly.data.categories import Categories, chosen_levels
+from priorly.data.inference import IGNORE, infer_kinds
+from priorly.data.levels import Levels
+from priorly.data.tables import Names, Table
+
+Kinds: TypeAlias = str | Mapping[str, str] | None
+Binning: TypeAlias = int | Sequence[float] | Bins
+BinOptions: TypeAlias = int | Mapping[str, Binning] | None
+
+CATEGORICAL, BINNED = "categorical", "binned"
+MOST_CODES = 32
+_ROWS_A_CODE = 5
+_SPELLING_ROWS = 4096
+
+
+class Variables:
+    """The columns that a network models. A category gains states as `encode` meets new values."""
+
+    def __init__(self, names: Names, categories: Categories, bins: dict[str, Bins]) -> None:
+        self.names, self.bins = names, bins
+        self._categories = categories
+        self._levels = dict(zip(categories.names, categories.levels, strict=True))
+        self._has_value = np.zeros(len(names), np.bool_)
+
+    @classmethod
+    def chosen(
+        cls,
+        table: Table,
+        names: Names,
+        weights: Floats | None = None,
+        kinds: Kinds = None,
+        bins: BinOptions = None,
+        needed: Collection[str] = (),
+        states: Mapping[str, Sequence[Any]] | None = None,
+    ) -> "Variables":
+        """Of the columns `names`, all but identifiers and free text that are not `needed`. `states` are declared."""
+        states = states or {}
+        asked = dict(bins) if isinstance(bins, Mapping) else {}
+        given = _given_kinds(table, names, kinds, dict.fromkeys(states, CATEGORICAL) | dict.fromkeys(asked, BINNED))
+        picked = sample_rows(table.rows)
+        sample = table if isinstance(picked, slice) else table.part(picked)
+        spread = table.spread(_SPELLING_ROWS)
+        levels = {name: Levels.declaring(own) for name, own in states.items()}
+        for name in names:
+            if name not in given and not table.holds_numbers(name):
+                levels[name] = chosen_levels(spread, name)
+                if 0 < len(levels[name]) <= _most_repeated(spread.rows):
+                    given[name] = CATEGORICAL
+        given |= _inferred_kinds(table, sample, tuple(name for name in names if name not in given), needed)
+        kept = tuple(name for name in names if given[name] != IGNORE)
+        if not kept:
+            raise InputError("No column is left to learn from. Give a column the kind categorical or binned.")
+
+        usual = bins if bins is not None and not isinstance(bins, Mapping) else _usual_bin_count(table, weights)
+        cut = {
+            name: _bins(sample, name, asked.get(name, usual), None if weights is None else weights[picked])
+            for name in kept
+            if given[name] == BINNED
+        }
+        if unasked := [name for name in cut if name not in asked and bins is None]:
+            notify(
+                f"The numbers of {listed(unasked)} are cut into up to {usual} bins with equal shares of the rows. "
+                "Set bins to change that."
+            )
+        plain = tuple(name for name in kept if name not in cut)
+        categories = Categories(plain, [levels.get(name) or chosen_levels(spread, name) for name in plain])
+        return cls(kept, categories, cut)
+
+    @property
+    def sizes(self) -> Ints:
+        return np.array([len(self.bins[name] if name in self.bins else self._levels[name]) for name in self.names])
+
+    def require_kept(self, arcs: Iterable[Sequence[str]], latent: Collection[str] = ()) -> None:
+        if ignored := sorted({name for arc in arcs for name in arc} - {*self.names, *latent}):
+            raise InputError(f"Column {quoted(ignored[0])} is both ignored and in an arc. Drop one of the two.")
+
+    def encode(self, table: Table) -> Codes:
+        """Codes of shape (variables, rows), with -1 for a missing cell."""
+        if self.bins:
+            binned = np.array([name in self.bins for name in self.names])
+            codes = np.empty((len(self.names), table.rows), np.int32)
+            binner = Binner(list(self.bins.values()))
+            for span in table.spans():
+                part = table.part(span)
+                codes[binned, span] = binner.codes(part.numbers(tuple(self.bins)))
+                if self._levels:
+                    codes[~binned, span] = self._categories.codes(part, learning=True)
+        else:
+            codes = self._categories.codes(table, learning=True)
+        self._has_value |= codes.max(axis=1, initial=-1) >= 0
+        return codes
+
+    def finished(self) -> tuple[list[list[Any]], list[Ints]]:
+        """Once all rows are encoded: each variable's states as they are shown, and the code that each one has had."""
+        if not self._has_value.all():
+            raise _no_value(self.names[int(self._has_value.argmin())])
+        states, codes = [], []
+        for name in self.names:
+            if name in self.bins:
+                values: list[Any] = self.bins[name].names
+                order = list(range(len(values)))
+            else:
+                values = self._levels[name].values
+                order = self._levels[name].in_order(range(len(values)))
+            states.append([values[code] for code in order])
+            codes.append(np.array(order))
+        return states, codes
+
+
+def renumber(codes: Codes, orders: Iterable[Ints]) -> None:
+    """In place, give each state the code of its place in its variable's order."""
+    for column, order in zip(codes, orders, strict=False):
+        if (order != np.arange(len(order))).any():
+            column[:] = np.append(np.argsort(order), -1)[column]
+
+
+def _no_value(name: str) -> InputError:
+    return InputError(
+        f"Column {quoted(name)} has no value at all. Leave it out (columns={{{quoted(name)}: 'ignore'}}; --ignore in "
+        "the command), or declare it latent if it stands for a hidden cause."
+    )
+
+
+def _given_kinds(table: Table, names: Names, kinds: Kinds, implied: dict[str, str]) -> dict[str, str]:
+    given = implied | (dict(kinds or {}) if isinstance(kinds, Mapping | None) else dict.fromkeys(names, kinds))
+    for name, kind in given.items():
+        if name not in table.names:
+            raise unknown("column", name, table.names)
+        given[name] = str(kind).strip().lower()
+        if given[name] not in (CATEGORICAL, BINNED, IGNORE):
+            raise InputError(
+                f"Column {quoted(name)} cannot be of kind {quoted(kind)} in a network. "
+                "Choose categorical, binned or ignore."
+            )
+    return given
+
+
+def _inferred_kinds(table: Table, sample: Table, names: Names, needed: Collection[str]) -> dict[str, str]:
+    inference = infer_kinds(table, names, alone=len(table.names) == 1)
+    kinds = dict.fromkeys(names, CATEGORICAL)
+    for kind, group in inference.kinds.items():
+        for name in group:
+            if kind in ("gaussian", "multinomial") or (kind == IGNORE and name in needed and table.holds_numbers(name)):
+                kinds[name] = CATEGORICAL if _holds_codes(sample, name) else BINNED
+            elif kind == "text" and name not in needed:
+                kinds[name] = IGNORE
+                notify(f"Column {quoted(name)} holds free text, and is left out. Make it categorical to keep it.")
+            elif kind == IGNORE and name not in needed:
+                kinds[name] = IGNORE
+                notify(inference.remarks[name])
+    return kinds
+
+
+def _most_repeated(rows: int) -> int:
+    """Up to so many distinct values are states, whatever they look like."""
+    return min(MOST_CODES, max(2, rows // _ROWS_A_CODE))
+
+
+def _holds_codes(sample: Table, name: str) -> bool:
+    """Whole numbers that are all small, or else few and repeated."""
+    if not sample.holds_numbers(name):
+        return False
+    numbers = sample.numbers((name,)).ravel()
+    if (numbers > np.floor(numbers)).any():
+        return False
+    if not (np.abs(numbers) > MOST_CODES).any():
+        return True
+    return len(np.unique(numbers[~np.isnan(numbers)])) <= _most_repeated(sample.rows)
+
+
+def _usual_bin_count(table: Table, weights: Floats | None) -> int:
+    """2 below 64 rows, and one more for each fourfold rise, up to 5."""
+    rows = table.rows if weights is None else weights.sum()
+    return min(max(int(math.log2(max(rows, 1)) / 2), 2), 5)
+
+
+def _bins(sample: Table, name: str, asked: Binning, weights: Floats | None) -> Bins:
+    if isinstance(asked, Bins):
+        return asked
+    if isinstance(asked, Integral) and int(asked) >= 2:
+        return quantile_bins(sample.numbers((name,)).ravel(), int(asked), weights)
+    try:
+        edges = np.array(asked, np.float64)
+    except (TypeError, ValueError):
+        edges = np.array(np.nan)
+    if edges.ndim != 1 or not np.isfinite(edges).all() or (np.diff(edges) <= 0).any():
+        raise InputError(
+            f"The bins of {quoted(name)} are {quoted(asked)}. Give a number of bins from 2, or a list of rising edges."
+        )
+    return Bins(edges)
