@@ -33,7 +33,7 @@ def as_table(data: Any, options: "ReadOptions | None" = None) -> Table:
     """A view of a path, a frame, an array, a sparse matrix, a dict, or a list of dicts, rows or strings."""
     if type(data) is np.ndarray:
         return _from_array(data)
-    if isinstance(data, dict | Mapping):
+    if isinstance(data, dict | Mapping) and not hasattr(data, "tocsr"):  # SciPy's DOK format is a dict too.
         return _from_mapping(data)
     if isinstance(data, Table):
         return data
