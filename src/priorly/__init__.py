@@ -7,6 +7,7 @@ from priorly.base.errors import ImpossibleEvidence, InputError, Notice
 
 if TYPE_CHECKING:
     from priorly.classifiers.aode import AODE
+    from priorly.classifiers.auto import AutoBayes
     from priorly.classifiers.naive_bayes import NaiveBayes
     from priorly.classifiers.spode import SPODE
     from priorly.classifiers.tan import TAN
@@ -26,6 +27,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that the command's help and a plain import do not wait for Numba or Polars.
 _HOMES: dict[str, str] = {
+    "AutoBayes": "classifiers.auto",
     "Binned": "distributions.binned",
     "AODE": "classifiers.aode",
     "TAN": "classifiers.tan",
@@ -49,6 +51,7 @@ __all__ = [
     "AODE",
     "SPODE",
     "TAN",
+    "AutoBayes",
     "BayesianNetwork",
     "Binned",
     "Categorical",

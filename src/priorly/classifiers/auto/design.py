@@ -1,0 +1,147 @@
+"""Choosing AutoBayes's schema from a table, within a memory budget."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from priorly.base.arrays import Codes, Floats
+from priorly.base.errors import listed, notify
+from priorly.classifiers.auto.bag import Bag
+from priorly.classifiers.auto.chains import CHAINS
+from priorly.classifiers.auto.discriminant import Discriminant, Features
+from priorly.classifiers.auto.ensemble import Ensemble, roles_of
+from priorly.classifiers.auto.grid import SLOTS, Grid
+from priorly.classifiers.auto.growing import grown_trees
+from priorly.classifiers.auto.member import Member
+from priorly.classifiers.auto.parents import BINS, CELL_BUDGET, chosen_chains, naive_chain
+from priorly.classifiers.auto.plain import Values, Words
+from priorly.classifiers.auto.sample import Sample
+from priorly.classifiers.auto.screening import telling_columns
+from priorly.classifiers.inputs import Groups
+from priorly.data.bins import Bins, mdl_bins, quantile_bins
+from priorly.data.categories import Categories
+from priorly.data.levels import Levels, spelling
+from priorly.data.tables import Names
+from priorly.distributions.categorical import CategoricalFactor
+from priorly.distributions.factor import Labelled
+
+SCHEMA_ROWS = 50_000
+GRID_COLUMNS = 96
+MOST_NUMBERS = 256
+QUANTILES = 40
+# The counts of categories, and those of a bag, are each held to this many, by leaving columns out.
+PLAIN_CELLS = 1 << 23
+
+_SAMPLE_CELLS = 1 << 22
+_SCREENING_ROWS = 4000
+
+
+def designed(groups: Groups, rows: Labelled) -> Ensemble:
+    """A blank ensemble over these columns."""
+    kinds: dict[str, Names] = {}
+    for kind, names in groups:
+        kinds[kind.name] = kinds.get(kind.name, ()) + names
+    roles, classes = roles_of(kinds), rows.class_count
+    width = min(sum(map(len, kinds.values())), MOST_NUMBERS) + len(roles["categorical"])
+    sample = Sample.of(rows, roles, int(np.clip(_SAMPLE_CELLS // width, 500, SCHEMA_ROWS)))
+
+    members: list[Member] = []
+    categories, codes = _categories(groups, sample.rows)
+    counts = _commonest(roles["multinomial"], sample.rows)
+    sizes = dict(zip(categories.factor.columns, categories.factor.categories.sizes, strict=True)) if categories else {}
+    numbers, binned, slotted = _chosen_columns(sample, roles["number"], categories, sizes, counts)
+    values = sample.rows.table.numbers(numbers) if numbers else np.empty((len(sample.single), 0))
+    coarse, fine = _cuts(values[:, :binned], sample.rows)
+    grid = Grid(numbers, fine, slotted, _commonest_levels(categories, codes, slotted, sample.rows.weights))
+    if len(grid):
+        slots = grid.slots(values, categories.slots(codes, grid, True) if categories else None)
+        labels, weights = sample.rows.classes, sample.rows.weights
+        filled = np.array([np.bincount(column, weights, SLOTS) for column in slots], np.float64)
+        members += [naive_chain(grid, coarse, filled, classes)] if coarse else []
+        members += [chosen_chains(grid, slots, labels, weights, filled, classes)]
+        members += [grown_trees(grid, slots, labels, weights, classes)]
+        if (features := Features.chosen(values, filled, binned)).size:
+            members.append(Discriminant.chosen(grid, features, classes))
+    members += [categories] if categories else []
+    members += [Bag.chosen(counts, sample.rows.table, classes)] if counts else []
+    members += [Words(text) for kind, names in groups if kind.name == "text" for text in kind.factors(names, rows, 1.0)]
+    ensemble = Ensemble(kinds, grid, members, sample.unit)
+    ensemble.chosen_from = rows, sample
+    return ensemble
+
+
+def _categories(groups: Groups, rows: Labelled) -> tuple[Values | None, Codes]:
+    """One member for the categorical columns whose counts fit, and the rows' codes."""
+    found: dict[str, tuple[Levels, Codes]] = {}
+    for kind, names in groups:
+        if kind.name == "categorical":
+            chosen = Categories.chosen(rows.table, names, getattr(kind, "exact", False))
+            found |= zip(names, zip(chosen.levels, chosen.codes(rows.table, True), strict=True), strict=True)
+    rising = sorted(found, key=lambda name: len(found[name][0]))
+    cells = np.cumsum([len(found[name][0]) for name in rising]) * rows.class_count
+    if crowded := rising[max(1, int(np.searchsorted(cells, PLAIN_CELLS))) :]:
+        notify(f"To stay within its memory, the model does without the many categories of {listed(crowded)}.")
+    for name in crowded:
+        del found[name]
+    if not found:
+        return None, np.empty((0, rows.table.rows), np.int32)
+    levels, codes = zip(*found.values(), strict=True)
+    factor = CategoricalFactor(Categories(tuple(found), list(levels)), rows.class_count, 1.0)
+    return Values(factor), np.array(codes)
+
+
+def _commonest(counts: Names, rows: Labelled) -> Names:
+    """As many columns of counts as fit."""
+    if len(counts) <= (room := max(PLAIN_CELLS // rows.class_count, 1)):
+        return counts
+    rarity = -np.bincount(rows.table.counts(counts).columns, minlength=len(counts))
+    return tuple(counts[column] for column in np.sort(np.argsort(rarity, kind="stable")[:room]))
+
+
+def _chosen_columns(
+    sample: Sample, numbers: Names, categories: Values | None, sizes: dict[str, int], counts: Names
+) -> tuple[Names, int, Names]:
+    """The numbers that are read, how many of the first of them the grid holds, and the grid's categories."""
+    room = CELL_BUDGET // (CHAINS * sample.rows.class_count)
+
+    def fitting(names: Sequence[str]) -> int:
+        cells = np.cumsum([min(sizes.get(name, BINS + 1), SLOTS) + 2 for name in names[:GRID_COLUMNS]])
+        return max(1, int(np.searchsorted(cells, room)))
+
+    ranked = [*numbers, *sizes, *counts]
+    if fitting(ranked) < len(ranked):
+        rows = sample.at_most(_SCREENING_ROWS).rows
+        telling = telling_columns(rows, numbers, categories.factor.categories if categories else None, counts)
+        ranked = list(dict.fromkeys([*telling, *numbers, *sizes]))
+    in_grid = ranked[: fitting(ranked)]
+    read = tuple(name for name in ranked if name not in sizes)[:MOST_NUMBERS]
+    slotted = tuple(name for name in in_grid if name in sizes)
+    return read, len(in_grid) - len(slotted), slotted
+
+
+def _cuts(numbers: Floats, rows: Labelled) -> tuple[list[Bins], list[Bins]]:
+    """Each column's supervised bins, which pay also for the choice among the columns; and those with its quantiles."""
+    coarse, fine = [], []
+    for column in np.ascontiguousarray(numbers.T):
+        quantiles = quantile_bins(column, QUANTILES, rows.weights).edges
+        edges = mdl_bins(column, rows.classes, rows.weights, penalty=np.log(numbers.shape[1])).edges
+        if len(union := np.union1d(edges, quantiles)) > SLOTS - 2:
+            edges = edges[np.linspace(0, len(edges) - 1, SLOTS - 2 - len(quantiles)).round().astype(np.int64)]
+            union = np.union1d(edges, quantiles)
+        coarse.append(Bins(edges))
+        fine.append(Bins(union))
+    return coarse, fine
+
+
+def _commonest_levels(categories: Values | None, codes: Codes, names: Names, weights: Floats) -> list[Levels]:
+    if categories is None:
+        return []
+    kept = []
+    place = {name: column for column, name in enumerate(categories.factor.columns)}
+    for name in names:
+        levels = categories.factor.categories.levels[place[name]]
+        totals = np.bincount(codes[place[name]] + 1, weights, len(levels) + 1)[1:].tolist()
+        spelt = [text if levels.exact else text.casefold() for text in map(spelling, levels.values)]
+        ranked = sorted((-total, spelt[code], code) for code, total in enumerate(totals) if total)
+        kept.append(Levels([levels.values[code] for *_, code in ranked[: SLOTS - 1]], levels.exact))
+    return kept
