@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from priorly.distributions.categorical import Categorical
     from priorly.distributions.gaussian import Gaussian
     from priorly.distributions.text import Text
+    from priorly.evaluation.validation import cross_validate, evaluate
     from priorly.loading import load
     from priorly.networks.formats import read_network
     from priorly.networks.learning.comparison import compare_networks
@@ -27,6 +28,8 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that the command's help and a plain import do not wait for Numba or Polars.
 _HOMES: dict[str, str] = {
+    "evaluate": "evaluation.validation",
+    "cross_validate": "evaluation.validation",
     "AutoBayes": "classifiers.auto",
     "Binned": "distributions.binned",
     "AODE": "classifiers.aode",
@@ -63,6 +66,8 @@ __all__ = [
     "Text",
     "arc_confidence",
     "compare_networks",
+    "cross_validate",
+    "evaluate",
     "fit_network",
     "learn_network",
     "load",

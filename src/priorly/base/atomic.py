@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -26,6 +26,15 @@ def replacing(path: FilePath) -> Iterator[BinaryIO]:
         raise
     except OSError as error:
         raise _unwritable(path, error) from error
+
+
+def check_writable(path: FilePath, sources: Iterable[FilePath] = ()) -> None:
+    """Refuse, before any long work, a path that cannot be written or that is one of the work's own sources."""
+    target = Path(path).expanduser()
+    if target.is_dir() or not target.parent.is_dir():
+        raise InputError(f"{path} cannot be written. Name a file in a folder that exists.")
+    if target.is_file() and any(Path(source).exists() and target.samefile(source) for source in sources):
+        raise InputError(f"{path} is also an input, and would be lost. Write to another file.")
 
 
 def _drafted(target: Path) -> Iterator[BinaryIO]:

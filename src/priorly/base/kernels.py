@@ -26,6 +26,11 @@ def summing_kernel(function: Function) -> Function:
     return _compiled(function, fastmath={"reassoc", "contract"})
 
 
+def borrowing_kernel(function: Function) -> Function:
+    """A kernel that allocates nothing, so that it skips reference counts and compiles faster."""
+    return _compiled(function, _nrt=False)
+
+
 def inlined(function: Function) -> Function:
     """A small helper of kernels, pasted into each, since a call that passes arrays costs reference counts."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))

@@ -12,8 +12,8 @@ from priorly.base.errors import InputError, quoted
 from priorly.base.terminal import Section, render
 from priorly.classifiers.decisions import read_loss
 from priorly.classifiers.early import EarlyRows
-from priorly.classifiers.estimator import restored_option, stored_option
-from priorly.classifiers.examples import read_examples
+from priorly.classifiers.estimator import not_fitted, restored_option, stored_option
+from priorly.classifiers.examples import Examples, read_examples
 from priorly.classifiers.explanations import Explanation, explain_row
 from priorly.classifiers.inputs import Inputs
 from priorly.classifiers.learner import Learner, one_row
@@ -40,6 +40,19 @@ class Classifier(Learner):
         """The kind of each column, as given or inferred; "ignore" for one that is left out."""
         kinds = {name: kind for factor in self._learned().factors for name, kind in factor.kinds().items()}
         return {name: kinds[name] for name in self._inputs.used} | dict.fromkeys(self._inputs.left_out, "ignore")
+
+    @property
+    def target_(self) -> str | None:
+        """The column of labels, where they came in the table."""
+        if self._tally is None:
+            raise not_fitted(self)
+        return self._inputs.target
+
+    @property
+    def identifiers_(self) -> list[str]:
+        """The columns that were left out because they name the rows."""
+        self._learned()
+        return list(self._inputs.identifiers)
 
     @property
     def n_features_in_(self) -> int:
@@ -91,11 +104,15 @@ class Classifier(Learner):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The accuracy on the rows that have a label."""
         with self._lock:
-            tally = self._learned()
-            target = self._inputs.target if y is None else y
-            examples = read_examples(self._asked(X), target, sample_weight, tally.labels)
+            tally, examples = self._learned(), self.test_examples(X, y, sample_weight)
             truth = tally.labels.codes(examples.labels.values)[examples.rows.classes]
             return float(np.average(tally.best(examples.rows.table) == truth, weights=examples.rows.weights))
+
+    def test_examples(self, X: Any, y: Any = None, sample_weight: Any = None) -> Examples:
+        """The labelled rows of a table to test on, over the model's classes and any others that they have."""
+        with self._lock:
+            target, labels = self._inputs.target if y is None else y, self._learned().labels
+            return read_examples(self._asked(X), target, sample_weight, labels, self._inputs.told)
 
     def decide(self, X: Any, loss: Any) -> pl.DataFrame:
         """Each row's `action` of least `risk`, the sum over classes of loss[class][action] × P(class | row).

@@ -27,6 +27,11 @@ class Loss:
         chosen = risks.argmin(axis=1)
         return chosen, risks[np.arange(len(risks)), chosen]
 
+    def for_classes(self, labels: Levels) -> Ints:
+        """The action of one who is sure of each class: the one of its name, or else the cheapest under it."""
+        named = {labels.find(action): place for place, action in enumerate(self.actions)}
+        return np.array([named.get(code, cheapest) for code, cheapest in enumerate(self.matrix.argmin(axis=1))])
+
     def decisions(self, probabilities: Floats) -> pl.DataFrame:
         chosen, risks = self.best(probabilities)
         return pl.DataFrame({"action": as_series("action", self.actions).gather(chosen), "risk": risks})

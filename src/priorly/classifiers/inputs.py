@@ -16,6 +16,9 @@ from priorly.distributions.kinds import as_kind, stored_names
 
 Groups = list[tuple[Kind, Names]]
 
+# What a folder or a file of messages is read as, whatever the model's own table called these columns.
+_MESSAGE_COLUMNS = (("text",), ("text", "label"))
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -83,6 +86,8 @@ class Inputs:
             return table.renamed(self._by_position(table, model))
         if table.only_text and len(only := text_columns or self.used) == 1:
             table = table.renamed(only)
+        if table.names in _MESSAGE_COLUMNS and len(self.used) == 1 and "text" not in self.known:
+            table = table.renamed((*self.used, self.target or "label")[: len(table.names)])
         if table.names == self.used:
             return table
         table = self._respelt(table)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -20,6 +20,9 @@ from priorly.data.tables import Names, Table, as_table, is_source
 from priorly.data.tables.columns import Row
 from priorly.distributions.factor import Factor, Labelled
 from priorly.distributions.kinds import as_kind
+
+if TYPE_CHECKING:
+    from priorly.data.files import ReadOptions
 
 
 class Learner(Estimator):
@@ -144,7 +147,7 @@ class Learner(Estimator):
         factors = self._tally.factors if self._tally else []
         return tuple(name for factor in factors for name, kind in factor.kinds().items() if kind in kinds)
 
-    def _read_options(self) -> Any:
+    def read_options(self) -> "ReadOptions":
         """How a file is read for this model: with its categories as they are written, and its columns expected."""
         from priorly.data.files import ReadOptions
 
@@ -157,7 +160,7 @@ class Learner(Estimator):
         return ReadOptions(as_text=as_text + inputs.identifiers, expected=expected, expected_target=inputs.target)
 
     def _matched(self, X: Any, learning: bool = False) -> Table:
-        table = X if isinstance(X, Row) else as_table(X, self._read_options() if is_source(X) else None)
+        table = X if isinstance(X, Row) else as_table(X, self.read_options() if is_source(X) else None)
         if self._tally is None:
             return table
         texts = self._columns_of("text") if table.only_text and len(self._inputs.used) > 1 else ()

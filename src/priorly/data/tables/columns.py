@@ -43,6 +43,10 @@ class Columns(Table):
             return False
         return not (_holds(column, "O") and isinstance(column[0], str)) and super().holds_numbers(name)
 
+    def holds_objects(self, name: str) -> bool:
+        column = self._columns[self.position(name)]
+        return isinstance(column, list) or _holds(column, "O")
+
     def declared(self, name: str) -> list[Any] | None:
         dtype: Any = getattr(self._columns[self.position(name)], "dtype", None)
         if isinstance(dtype, pl.DataType):
@@ -116,6 +120,9 @@ class Row(Table):
 
     def cells(self, name: str) -> Sequence[Any]:
         return [self.record.get(name)] * self.rows
+
+    def holds_objects(self, name: str) -> bool:
+        return True
 
     def only_row(self, names: Names) -> list[Any]:
         return list(map(self.record.get, names))

@@ -1,0 +1,76 @@
+"""The evaluate command."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from priorly.base.errors import InputError, counted
+from priorly.cli import options as shared
+from priorly.cli.learn import whole_table
+from priorly.cli.models import MODEL_NAMES, given_columns, kinds_summary, new_models, target_of
+from priorly.cli.options import open_data
+from priorly.cli.output import about, print_json, print_sections, say, tell
+
+if TYPE_CHECKING:
+    from priorly.evaluation.results import Evaluation
+
+
+def evaluate(
+    data: shared.Data,
+    target: shared.Target = None,
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", metavar=MODEL_NAMES, help="Repeat it to compare models.", show_default="auto"),
+    ] = None,
+    folds: Annotated[
+        str | None, typer.Option(metavar="N", help="The folds, or loo to leave one out.", show_default="10")
+    ] = None,
+    test: Annotated[str | None, typer.Option(metavar="FILE", help="Test on this table, in place of folds.")] = None,
+    loss: shared.LossFile = None,
+    kinds: shared.Kinds = None,
+    ignored: shared.Ignored = None,
+    alpha: shared.Alpha = None,
+    settings: shared.Settings = None,
+    seed: shared.Seed = 0,
+    header: shared.Header = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    json: shared.Json = False,
+) -> None:
+    """Measure how well a model predicts rows that it has not seen."""
+    from priorly.evaluation.summary import comparison, sections
+    from priorly.evaluation.validation import cross_validate, evaluate
+
+    if folds is not None and test is not None:
+        raise InputError("--folds and --test are two ways to test. Give one of them.")
+    stream = open_data(data, header, encoding, sheet)
+    with about(stream.name):
+        table = whole_table(stream)
+        label_column = target_of(table, target)
+        names = [name for given in models or ["auto"] for name in given.split(",")]
+        candidates = new_models(names, given_columns(table, kinds, ignored), alpha, settings)
+        if test is None:
+            parts: Any = int(folds) if folds and folds.lstrip("-").isdecimal() else folds or 10
+            results = [cross_validate(model, table, label_column, parts, seed=seed, loss=loss) for model in candidates]
+        else:
+            for model in candidates:
+                model.fit(table, label_column)
+    if test is not None:
+        held_out = open_data(test, header, encoding, sheet, base=candidates[0].read_options())
+        with about(held_out.name):
+            test_table = whole_table(held_out)
+            results = [evaluate(model, test_table, loss=loss) for model in candidates]
+    tell(kinds_summary(results[0].kinds))
+    if json:
+        print_json(_as_json(results, label_column))
+        return
+    first = results[0]
+    say(f"{stream.name}: {first.method} on {counted(first.rows, 'row')}, predicting {label_column}")
+    say()
+    print_sections(sections(first) if len(results) == 1 else [comparison(results)], most=60)
+
+
+def _as_json(results: list["Evaluation"], target: str) -> dict[str, Any]:
+    """The first model's figures, and where there are several, each one's under `models`."""
+    figures = [result.to_dict() | {"target": target} for result in results]
+    return figures[0] | ({"models": figures} if len(figures) > 1 else {})

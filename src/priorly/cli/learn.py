@@ -1,0 +1,159 @@
+"""The commands that write a model: train, update, forget and merge."""
+
+from contextlib import nullcontext
+from functools import reduce
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from priorly.base.atomic import check_writable, locked
+from priorly.base.errors import InputError
+from priorly.cli import options as shared
+from priorly.cli.models import (
+    MODEL_NAMES,
+    given_columns,
+    kinds_summary,
+    model_summary,
+    model_types,
+    new_models,
+    summary_line,
+    target_of,
+)
+from priorly.cli.options import open_data
+from priorly.cli.output import about, print_json, say, tell
+
+if TYPE_CHECKING:
+    from priorly.classifiers.classifier import Classifier
+    from priorly.data.files import TableStream
+    from priorly.data.tables import Table
+
+Output = Annotated[str, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")]
+
+
+def train(
+    data: shared.ManyData,
+    output: Output,
+    target: shared.Target = None,
+    model: Annotated[str | None, typer.Option(metavar=MODEL_NAMES, show_default="auto")] = None,
+    like: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Use this model's schema, so that the two can merge.")
+    ] = None,
+    kinds: shared.Kinds = None,
+    ignored: shared.Ignored = None,
+    alpha: shared.Alpha = None,
+    settings: shared.Settings = None,
+    seed: shared.Seed = 0,
+    header: shared.Header = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    label: shared.Label = None,
+    json: shared.Json = False,
+) -> None:
+    """Learn a model from tables or messages."""
+    from priorly.loading import load_classifier
+
+    check_writable(output, sources=data)
+    if like is None:
+        stream = open_data(data, header, encoding, sheet, label)
+        with about(stream.name):
+            table = whole_table(stream)
+            (learner,) = new_models([model or "auto"], given_columns(table, kinds, ignored), alpha, settings)
+            learner.fit(table, target_of(table, target))
+        tell(kinds_summary(learner.kinds_))
+    else:
+        learner = load_classifier(like).blank()
+        if kinds or ignored or settings or alpha is not None or (model and not _is_type(learner, model)):
+            raise InputError("--like sets the model, its kinds and its options. Leave out either it or them.")
+        _change(learner, "partial_fit", open_data(data, header, encoding, sheet, label, learner.read_options()), target)
+    _save(learner, output, json)
+
+
+def update(
+    model: shared.ModelFile,
+    data: shared.ManyData,
+    target: shared.Target = None,
+    header: shared.Header = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    label: shared.Label = None,
+    json: shared.Json = False,
+) -> None:
+    """Add rows to a model, in place."""
+    _change_file(model, "partial_fit", data, target, (header, encoding, sheet, label), json)
+
+
+def forget(
+    model: shared.ModelFile,
+    data: shared.ManyData,
+    target: shared.Target = None,
+    header: shared.Header = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    label: shared.Label = None,
+    json: shared.Json = False,
+) -> None:
+    """Take learned rows out of a model, in place."""
+    _change_file(model, "forget", data, target, (header, encoding, sheet, label), json)
+
+
+def merge(
+    models: Annotated[list[str], typer.Argument(metavar="MODEL...", help="Models of one schema: see train --like.")],
+    output: Output,
+    json: shared.Json = False,
+) -> None:
+    """Join models, as if one had learned all their rows."""
+    from priorly.loading import load_classifier
+
+    def joined(total: "Classifier", path: str) -> "Classifier":
+        with about(path):
+            return total.merge(load_classifier(path))
+
+    check_writable(output)
+    in_place = any(Path(path).resolve() == Path(output).resolve() for path in models)
+    with locked(output) if in_place else nullcontext():
+        _save(reduce(joined, models[1:], load_classifier(models[0])), output, json)
+
+
+def whole_table(stream: "TableStream") -> "Table":
+    from priorly.data.tables import frame_table
+
+    batch = stream.read()
+    return frame_table(batch.frame, batch.place)
+
+
+def _is_type(learner: "Classifier", name: str) -> bool:
+    return model_types([name]) == [type(learner)]
+
+
+def _change_file(
+    path: str,
+    method: str,
+    data: list[str],
+    target: str | None,
+    reading: tuple[bool | None, str | None, str | None, str | None],
+    json: bool,
+) -> None:
+    from priorly.loading import load_classifier
+
+    if not Path(path).expanduser().is_file():
+        load_classifier(path)  # For its error, before a lock file is made.
+    with locked(path):
+        learner = load_classifier(path)
+        _change(learner, method, open_data(data, *reading, learner.read_options()), target)
+        _save(learner, path, json)
+
+
+def _change(learner: "Classifier", method: str, stream: "TableStream", target: str | None) -> None:
+    with about(stream.name):
+        table = whole_table(stream)
+        getattr(learner, method)(table, target_of(table, target) if target or not learner.target_ else None)
+
+
+def _save(learner: "Classifier", path: str, json: bool) -> None:
+    learner.save(path)
+    summary = model_summary(learner)
+    if json:
+        print_json(summary | {"file": path})
+    else:
+        say(f"Saved {path}: {summary_line(summary)}.")

@@ -1,0 +1,95 @@
+"""The `priorly` command."""
+
+import gc
+import io
+import os
+import signal
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+import priorly
+from priorly.base import progress
+from priorly.base.errors import InputError, Notice
+from priorly.cli import evaluate, inspect, learn, predict
+from priorly.cli.display import TerminalDisplay
+from priorly.cli.output import tell
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+for command in (
+    evaluate.evaluate,
+    learn.train,
+    predict.predict,
+    inspect.explain,
+    inspect.show,
+    learn.update,
+    learn.forget,
+    learn.merge,
+):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"priorly {priorly.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _priorly(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Bayesian classification that takes the file as it is. Start with: priorly evaluate FILE"""
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command, and give its exit status: 2 for bad input."""
+    display = TerminalDisplay()
+
+    def show_warning(message: Any, category: type, *details: Any, **more: Any) -> None:
+        display.remark(f"{'Note' if issubclass(category, Notice) else 'Warning'}: {message}")
+
+    with warnings.catch_warnings(), progress.shown_on(display):
+        warnings.simplefilter("always", Notice)
+        warnings.showwarning = show_warning
+        try:
+            app(arguments, prog_name="priorly")
+        except SystemExit as ended:
+            return int(ended.code or 0)
+        except InputError as error:
+            tell(f"Error: {error}")
+            return 2
+        except MemoryError:
+            tell("Error: The memory is full. Leave out columns with very many values, or use --model nb.")
+            return 2
+    return 0
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Ending through an exception lets a half-written file be removed.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # Importing makes many objects and no garbage, so collecting seldom saves a tenth of a short run.
+    gc.set_threshold(200_000)
+    try:
+        status = run(sys.argv[1:])
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python would flush again as it exits.
+        status = 0 if isinstance(error, BrokenPipeError) else 2
+        if status:
+            tell(f"Error: {error}. Check that the disk has room.")
+    gc.freeze()
+    sys.exit(status)

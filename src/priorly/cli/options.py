@@ -1,0 +1,79 @@
+"""The options that several commands share. Nothing here loads the library, so that help is quick."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from priorly.data.files import ReadOptions, TableStream
+
+ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A model file.", show_default=False)]
+Data = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATA", help="A table, a glob, a folder of messages, or - for standard input.", show_default=False
+    ),
+]
+ManyData = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="DATA...", help="Tables, globs, folders of messages, or - for standard input.", show_default=False
+    ),
+]
+
+Header = Annotated[
+    bool | None,
+    typer.Option("--header/--no-header", help="Whether the first row names the columns.", show_default="detected"),
+]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Such as gbk.", show_default="detected")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet, by name or by number from 1.")]
+Label = Annotated[str | None, typer.Option(metavar="CLASS", help="The class of every message in a mailbox or file.")]
+
+Target = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN",
+        help="The column of labels, by name or by position from 1.",
+        show_default="the last that is not free text",
+    ),
+]
+Kinds = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--kind",
+        metavar="COLUMN=KIND",
+        help="categorical, gaussian, lognormal, poisson, binned, bernoulli, multinomial or text; options follow a "
+        "colon, as in text:set or gaussian:ddof=1. The column * stands for all others.",
+    ),
+]
+Ignored = Annotated[list[str] | None, typer.Option("--ignore", metavar="COLUMN", help="Leave a column out.")]
+Alpha = Annotated[
+    float | None, typer.Option(metavar="A", help="Added to every count; 0 is maximum likelihood.", show_default="1")
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="OPTION=VALUE", help="A model's option, such as prior=uniform or parent=outlook."),
+]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The seed of every random choice.")]
+LossFile = Annotated[
+    str | None, typer.Option("--loss", metavar="FILE", help="A table with a row a true class and a column an action.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def open_data(
+    sources: str | list[str],
+    header: bool | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    label: str | None = None,
+    base: "ReadOptions | None" = None,
+    **more: Any,
+) -> "TableStream":
+    """The stream of a command's DATA. `base` holds what a model expects of it."""
+    from priorly.data.files import ReadOptions, TableStream
+
+    which = int(sheet) if sheet and sheet.isdecimal() else sheet
+    options = replace(base or ReadOptions(), header=header, encoding=encoding, sheet=which, label=label, **more)
+    return TableStream(sources, options)

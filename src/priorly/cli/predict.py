@@ -1,0 +1,85 @@
+"""The predict command."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from priorly.base import progress
+from priorly.base.atomic import check_writable
+from priorly.cli import options as shared
+from priorly.cli.models import column_of
+from priorly.cli.options import open_data
+from priorly.cli.output import about, print_json
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from priorly.classifiers.classifier import Classifier
+    from priorly.classifiers.decisions import Loss
+    from priorly.data.files import Batch
+
+
+def predict(
+    model: shared.ModelFile,
+    data: shared.Data,
+    loss: shared.LossFile = None,
+    keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Copy a column to the output.")] = None,
+    output: Annotated[
+        str | None, typer.Option("-o", "--output", metavar="FILE", help=".csv, .tsv, .jsonl or .parquet.")
+    ] = None,
+    header: shared.Header = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    json: shared.Json = False,
+) -> None:
+    """Write each row's class and probabilities as CSV, and under a loss its action."""
+    from priorly.classifiers.decisions import read_loss
+    from priorly.cli.tables import table_writer
+    from priorly.data.levels import Levels
+    from priorly.loading import load_classifier
+
+    if output is not None:
+        check_writable(output, sources=[data, model])
+    classifier = load_classifier(model)
+    with about(model):
+        labels = classifier.classes_.tolist()
+    costs = None if loss is None else read_loss(loss, Levels(labels, exact=True))
+    expected = classifier.read_options()
+    copied = [name for name in keep or [] if classifier.kinds_.get(name, "ignore") == "ignore"]
+    stream = open_data(data, header, encoding, sheet, base=replace(expected, as_text=[*expected.as_text, *copied]))
+    frames, rows, done = [], 0, 0
+    with about(stream.name), table_writer(output) as write, progress.task("Predicting", stream.size) as advance:
+        for batch in stream.batches():
+            frame = _predictions(classifier, batch, keep or [], costs)
+            frames.append(frame) if json and output is None else write(frame)
+            rows += frame.height
+            advance(batch.done - done, f"{rows:,} rows")
+            done = batch.done
+    if json:
+        listed = {"predictions": [row for frame in frames for row in frame.to_dicts()]}
+        print_json({"rows": rows, "classes": labels} | (listed if output is None else {"file": output}))
+
+
+def _predictions(classifier: "Classifier", batch: "Batch", keep: list[str], costs: "Loss | None") -> "pl.DataFrame":
+    import polars as pl
+
+    from priorly.data.levels import spelling
+    from priorly.data.tables import frame_table
+    from priorly.data.tables.conversion import as_series
+
+    table = frame_table(batch.frame, batch.place)
+    probabilities, labels = classifier.predict_proba(table), classifier.classes_.tolist()
+    choices = as_series("prediction", labels)
+    choices = choices.cast(pl.Enum(choices)) if choices.dtype == pl.String else choices
+    results = [choices.gather(probabilities.argmax(axis=1))]
+    results += [pl.Series(f"p_{spelling(label)}", probabilities[:, code]) for code, label in enumerate(labels)]
+    if costs is not None:
+        results += costs.decisions(probabilities).get_columns()
+    identifiers = {name.casefold() for name in classifier.identifiers_}
+    copied = [name for name in table.names if name.casefold() in identifiers] + [
+        column_of(table, name) for name in keep
+    ]
+    taken = {column.name for column in results}
+    kept = [batch.frame[name].alias(f"input_{name}" if name in taken else name) for name in dict.fromkeys(copied)]
+    return pl.DataFrame(kept + results)
