@@ -73,15 +73,15 @@ class Arff(LineReader):
             parts = rows.str.extract_groups(_CLOSING_WEIGHT).struct.unnest()
             if parts["2"].count():
                 rows = parts["1"].fill_null(rows)
-                weights = [_parsed(Attribute(WEIGHT, pl.Float64()), parts["2"].fill_null("1"))]
+                weights = [_parsed(Attribute(WEIGHT, pl.Float64()), parts["2"].fill_null("1").replace("?", "1"))]
         tokens = _tokens(rows)
         is_sparse = rows.str.starts_with("{")
         if is_sparse.any():
             self.is_sparse = True
-            return pl.DataFrame([*self._scattered(tokens, is_sparse), *weights])
+            return pl.DataFrame([*self._scattered(rows, tokens, is_sparse), *weights])
         width = len(self.attributes)
         self._check_widths(tokens.list.len())
-        cells = tokens.explode() if len(rows) else rows
+        cells = _bare(tokens.explode()) if len(rows) else rows
         columns = (_parsed(each, cells.gather_every(width, at)) for at, each in enumerate(self.attributes))
         return pl.DataFrame([*columns, *weights])
 
@@ -94,16 +94,17 @@ class Arff(LineReader):
                 row,
             )
 
-    def _scattered(self, tokens: pl.Series, is_sparse: pl.Series) -> list[pl.Series]:
+    def _scattered(self, rows: pl.Series, tokens: pl.Series, is_sparse: pl.Series) -> list[pl.Series]:
         """The columns of rows such as {0 1.5, 7 red}, in which a value that is left out is zero or the first one."""
         import numpy as np
 
         cells = self._cells(tokens, is_sparse)
+        cells = cells.with_columns(_bare(cells["value"]))
         is_number = np.array([attribute.dtype == pl.Float64 for attribute in self.attributes])
         among_numbers = pl.Series(is_number[cells["column"].to_numpy()])
         numbers = cells.filter(among_numbers)
-        values = numbers["value"].str.strip_chars("'\"").cast(pl.Float64, strict=False)
-        if (bad := _first(values.is_null() & (numbers["value"] != "?"))) is not None:
+        values = numbers["value"].cast(pl.Float64, strict=False)
+        if (bad := _first(values.is_null() & numbers["value"].is_not_null())) is not None:
             row, column, value = numbers.row(bad)
             raise _Fault(_misfit(self.attributes[column], value), row)
         matrix = np.zeros((len(self.attributes), len(tokens)))
@@ -116,11 +117,9 @@ class Arff(LineReader):
                 columns.append(pl.Series(attribute.name, matrix[index], nan_to_null=bool(has_gaps[index])))
                 continue
             given = others.get((index,), cells.clear())
-            spread = (
-                pl.Series([None], dtype=pl.String).new_from_index(0, len(tokens)).scatter(given["row"], given["value"])
-            )
-            column = _parsed(attribute, spread)
-            columns.append(column.zip_with(spread.is_not_null(), attribute.zero().new_from_index(0, len(tokens))))
+            column = _parsed(attribute, rows.clear(len(rows)).scatter(given["row"], given["value"]))
+            is_written = pl.repeat(False, len(rows), eager=True).scatter(given["row"], True)
+            columns.append(column.zip_with(is_written, attribute.zero().new_from_index(0, len(rows))))
         return columns
 
     def _cells(self, tokens: pl.Series, is_sparse: pl.Series) -> pl.DataFrame:
@@ -158,17 +157,22 @@ def _tokens(rows: pl.Series) -> pl.Series:
     return tokens
 
 
-def _parsed(attribute: Attribute, tokens: pl.Series) -> pl.Series:
-    """A bare ? is a missing cell, and a quoted one a value."""
-    is_given = (tokens != "?").fill_null(False)
-    cells = tokens
-    if tokens.str.starts_with("'").any() or tokens.str.starts_with('"').any():
-        distinct = tokens.drop_nulls().unique()
-        cells = tokens.replace(distinct, [unquoted(token) for token in distinct])
-    values = attribute.parse(cells if is_given.all() else cells.clone().set(~is_given, None))
-    if (row := _first(values.is_null() & is_given)) is not None:
+def _bare(tokens: pl.Series) -> pl.Series:
+    """The tokens without their quotes. A bare ? is a missing cell, and a quoted one a value."""
+    special = tokens.filter(tokens.str.starts_with("'") | tokens.str.starts_with('"') | (tokens == "?")).unique()
+    if special.is_empty():
+        return tokens
+    return tokens.replace(
+        special, pl.Series([None if token == "?" else unquoted(token) for token in special], dtype=pl.String)
+    )
+
+
+def _parsed(attribute: Attribute, cells: pl.Series) -> pl.Series:
+    values = attribute.parse(cells).alias(attribute.name)
+    if values.null_count() > cells.null_count():
+        row = (values.is_null() & cells.is_not_null()).arg_true()[0]
         raise _Fault(_misfit(attribute, cells[row]), row)
-    return (values.fill_nan(None) if values.dtype.is_float() else values).alias(attribute.name)
+    return values.fill_nan(None) if values.dtype.is_float() and values.is_nan().any() else values
 
 
 def _misfit(attribute: Attribute, value: str) -> str:

@@ -1,7 +1,7 @@
 """Some rows of a table, and where they came from."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
@@ -71,3 +71,20 @@ def drawn(batches: Iterable[Batch], rows: int, seed: int) -> Batch:
 
 def _place_drawn(starts: list[int], places: list[Place], indices: list[int], row: int) -> str:
     return _place_among(starts, places, indices[row])
+
+
+def gathered(batches: Iterable[Batch], least_bytes: int) -> Iterator[Batch]:
+    """The batches, with runs of small ones joined, as from a thousand files of one message each."""
+    run: list[Batch] = []
+    held = 0.0
+    for batch in batches:
+        if run and batch.frame.schema != run[0].frame.schema:
+            yield joined(run)
+            run, held = [], 0
+        run.append(batch)
+        held += batch.frame.estimated_size()
+        if held >= least_bytes:
+            yield joined(run)
+            run, held = [], 0
+    if run:
+        yield joined(run)

@@ -6,8 +6,9 @@ and moves on when a cell does not fit. It never moves back, so reading again soo
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, field
+from math import isnan
 
 import polars as pl
 
@@ -32,8 +33,8 @@ class ColumnTypes:
     as_text: Collection[str] = ()
     decimal_comma: bool | None = None
     spellings: dict[str, str] = field(default_factory=dict)
-    ambiguous: dict[str, str] = field(default_factory=dict)
-    """A cell of each column of dates that has not shown whether the day or the month stands first."""
+    doubts: dict[str, tuple[int, str]] = field(default_factory=dict)
+    """For each column that nearly was one of numbers or dates, the row in its batch and the cell that prevented it."""
 
     def dtype(self, name: str) -> pl.DataType:
         spelling = _SPELLINGS.get(self.spellings.get(name, EMPTY))
@@ -56,7 +57,7 @@ class ColumnTypes:
         columns = {column.name: self._admitted(column) for column in frame}
         waiting = {name: column for name, column in columns.items() if column.dtype == pl.String}
         if padded := [column for name, column in waiting.items() if name not in clean]:
-            waiting |= pl.DataFrame(padded).select(pl.all().str.strip_chars()).to_dict()
+            waiting |= {cells.name: cells for cells in _apart(_stacked(padded).str.strip_chars(), padded)}
         for name, cells in waiting.items():
             if self.spellings.setdefault(name, EMPTY) == EMPTY:
                 self._move_on(cells, _values(cells))
@@ -65,12 +66,12 @@ class ColumnTypes:
             for name, cells in waiting.items():
                 groups[self.spellings[name]].append(cells)
             for spelling, group in groups.items():
-                for cells, parsed in zip(group, _parsed(pl.DataFrame(group), spelling), strict=True):
+                for cells, parsed in zip(group, _parsed(group, spelling), strict=True):
                     if spelling in _SPELLINGS and (misfits := _misfits(cells, parsed)):
                         self._move_on(cells, misfits + _values(cells))
                         continue
-                    if spelling == AMBIGUOUS:
-                        self.ambiguous.setdefault(cells.name, _ambiguous_cell(cells))
+                    if spelling == AMBIGUOUS and cells.name not in self.doubts:
+                        self._doubt(cells, "time", 0)
                     columns[cells.name] = parsed
                     del waiting[cells.name]
         return pl.DataFrame(list(columns.values()))
@@ -92,7 +93,7 @@ class ColumnTypes:
         elif not (own in NUMBERS and known in NUMBERS and self.dtype(name) in (dtype, pl.Float64)):
             return column.cast(pl.String)
         column = column.cast(self.dtype(name)) if dtype != self.dtype(name) else column
-        return column.fill_nan(None) if dtype.is_float() and column.is_nan().any() else column
+        return column.fill_nan(None) if dtype.is_float() and isnan(column.sum()) else column
 
     def _move_on(self, cells: pl.Series, witnesses: list[str]) -> None:
         name = cells.name
@@ -104,8 +105,27 @@ class ColumnTypes:
                 if all(map(_SPELLINGS[spelling].may_spell, witnesses)):
                     self.spellings[name] = spelling
                     return
-        words = _all(cells.head(10_000))
+            if self.spellings[name] != EMPTY or any(reads_as(cell) in ("number", "date") for cell in witnesses):
+                self._doubt_text(cells, witnesses)
+        words = _all(cells.slice(0, 10_000))
         self.spellings[name] = CODES if any(map(_CODE.fullmatch, words)) or words == ["NA"] else TEXT
+
+    def _doubt_text(self, cells: pl.Series, witnesses: list[str]) -> None:
+        name = cells.name
+        self.doubts.pop(name, None)
+        kinds = [reads_as(cell) for cell in witnesses]
+        if any(cell.isdecimal() and not NUMBERS["integer"].may_spell(cell) for cell in witnesses):
+            return
+        if self.spellings[name] in DATES or "date" in kinds:
+            self._doubt(cells, "time, month first" if "month first" in self.spellings[name] else "time, day first")
+        else:
+            self._doubt(cells, "1.234,5" if self.decimal_comma else "1,234.5")
+
+    def _doubt(self, cells: pl.Series, spelling: str, least_share: float = 0.8) -> None:
+        (parsed,) = _parsed([cells], spelling)
+        rows = (parsed.is_null() & ~cells.is_in(list(GAPS))).arg_true()
+        if len(rows) and parsed.count() >= least_share * (parsed.count() + len(rows)):
+            self.doubts[cells.name] = rows[0], cells[rows[0]]
 
 
 def _spelling_of(dtype: pl.DataType) -> str | None:
@@ -122,7 +142,7 @@ def _all(cells: pl.Series) -> list[str]:
 
 def _values(cells: pl.Series) -> list[str]:
     """The first few cells that are no gaps."""
-    if first := [cell for cell in cells.head(_WITNESSES).to_list() if cell is not None and cell not in GAPS]:
+    if first := [cell for cell in cells.slice(0, _WITNESSES).to_list() if cell is not None and cell not in GAPS]:
         return first
     return cells.filter(~cells.is_in(list(GAPS))).head(_WITNESSES).to_list()
 
@@ -131,19 +151,24 @@ def _misfits(cells: pl.Series, parsed: pl.Series) -> list[str]:
     return _values(cells.filter(parsed.is_null())) if parsed.null_count() > cells.null_count() else []
 
 
-def _parsed(cells: pl.DataFrame, spelling: str) -> Iterable[pl.Series]:
+def _parsed(columns: list[pl.Series], spelling: str) -> list[pl.Series]:
+    cells = _stacked(columns)
     if spelling in _SPELLINGS:
-        return cells.select(_SPELLINGS[spelling].parse(pl.all()).name.keep())
+        return _apart(cells.to_frame().select(_SPELLINGS[spelling].parse(pl.first())).to_series(), columns)
     gaps = list(TEXT_GAPS if spelling == CODES else TEXT_GAPS | {"NA"})
-    return (
-        column.scatter(is_gap.arg_true(), None) if is_gap.any() else column
-        for column, is_gap in zip(cells, cells.select(pl.all().is_in(gaps)), strict=True)
-    )
+    if not cells.filter(cells.str.len_bytes() <= max(map(len, gaps))).is_in(gaps).any():
+        return columns
+    return _apart(cells.to_frame().select(pl.when(~pl.first().is_in(gaps)).then(pl.first())).to_series(), columns)
 
 
-def _ambiguous_cell(cells: pl.Series) -> str:
-    (agreed,) = _parsed(cells.to_frame(), "time")
-    return (_misfits(cells, agreed) or [""])[0]
+def _stacked(columns: list[pl.Series]) -> pl.Series:
+    """Columns end to end: an operation on a short column costs far more to start than to run."""
+    return pl.concat(columns, rechunk=len(columns[0]) < 10_000)
+
+
+def _apart(stacked: pl.Series, columns: list[pl.Series]) -> list[pl.Series]:
+    height = len(columns[0])
+    return [stacked.slice(at * height, height).alias(column.name) for at, column in enumerate(columns)]
 
 
 def reads_as(cell: str) -> str:

@@ -5,8 +5,9 @@ and knows each row's line.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 
 import polars as pl
 
@@ -14,7 +15,8 @@ from priorly.base.errors import InputError, counted
 from priorly.data.files import limits
 from priorly.data.files.batch import Batch
 from priorly.data.files.column_types import ColumnTypes
-from priorly.data.files.dialect import Dialect, find_dialect, sample_rows
+from priorly.data.files.dialect import LEAST_ROWS, Dialect, find_dialect, sample_rows
+from priorly.data.files.footer import FOOTER_ROWS, count_footer
 from priorly.data.files.header import find_header
 from priorly.data.files.numbers import shows_decimal_comma
 from priorly.data.files.options import ReadOptions
@@ -24,6 +26,7 @@ from priorly.data.files.text_file import Block, TextFile
 
 _HEAD_BYTES = 2**16
 _STUDIED_BYTES = 2 * limits.MEGABYTE
+_COMMENT_MARKS = ("#", "```", "\x1a")
 _FOREIGN = {
     b"PK\x03\x04": "a zip archive",
     b"%PDF-": "a PDF document",
@@ -52,6 +55,7 @@ class Delimited(LineReader):
             rows.append(cells)
         header = find_header(source.name, rows, options)
         self.names = header.names
+        self.has_header = len(self.names) > 1 and self.names in rows[: header.first_row]
         data = rows[header.first_row :]
         self.blank = {
             name
@@ -62,16 +66,19 @@ class Delimited(LineReader):
         self.decimal_comma = bool(shown) if self.dialect.separator != ";" or shown is not None else _has_comma(data)
         self.has_line_breaks = any("\n" in cell for row in rows for cell in row)
         self._skip_lines(lines[header.first_row] if data else text.count("\n") + 1)
+        self.footer_bytes: int | None = None
         # What earlier blocks have shown: the columns without padding, and those that Polars can parse as numbers.
-        self.clean: set[str] = set()
+        self.clean: set[str] | None = None
         self.narrowest: dict[str, float] = {}
 
     def batches(self, types: ColumnTypes, batch_bytes: int) -> Iterator[Batch]:
         if types.decimal_comma is None:
             types.decimal_comma = self.decimal_comma
         block = None
-        first_size = None if self.clean else max(_STUDIED_BYTES, 1000 * len(self.names))
+        first_size = None if self.clean is not None else max(_STUDIED_BYTES, 1000 * len(self.names))
         for block in self.body.blocks(batch_bytes, self.unfinished, first_size):
+            block = self._tabbed(block)
+            block = self._without_footer(block) if block.is_last else block
             frame = self._read_as_before(block, types)
             if frame is None:
                 frame = self._read_afresh(block, types)
@@ -93,16 +100,15 @@ class Delimited(LineReader):
         size, text = _HEAD_BYTES, ""
         while size <= limits.ROW_BYTES and (block := next(self.body.blocks(size, Dialect(",").ends_in_quotes), None)):
             text = self.body.text(block)
-            if block.stop - block.start < size or len(text.strip().split("\n", 20)) > 20:
+            if block.stop - block.start < size or len(text.strip().split("\n", LEAST_ROWS)) > LEAST_ROWS:
                 break
-            size *= 8
-        if "\0" in text[:1000]:
-            raise InputError(f"{self.source.name} is not a text file. Save the table as CSV, xlsx or Parquet.")
+            size *= 4
         first = text.partition("\n")[0].strip('\r"')
         if len(first) == len("sep=;") and first.startswith("sep=") and first[-1] in ",;|\t:^~":  # Excel's own hint.
             self._skip_lines(1)
             return Dialect(first[-1]), text.partition("\n")[2]
-        return find_dialect(text, self.source.suffix), text
+        dialect = find_dialect(text, self.source.suffix, self.options.expected)
+        return dialect, dialect.tabbed(text)
 
     def _skip_lines(self, count: int) -> None:
         with self.body.source.open() as file:
@@ -111,11 +117,26 @@ class Delimited(LineReader):
                 file.readline()
             self.body.start = file.tell()
 
+    def _tabbed(self, block: Block) -> Block:
+        return (
+            replace(block, data=self.dialect.tabbed(self.body.text(block)).encode()) if self.dialect.written else block
+        )
+
+    def _without_footer(self, block: Block) -> Block:
+        if self.footer_bytes is None:
+            lines = block.data[-_HEAD_BYTES:].split(b"\n")[len(block.data) > _HEAD_BYTES :][-FOOTER_ROWS:]
+            # Lines of a quoted cell may look like anything.
+            whole = list(takewhile(lambda line: line.count(b'"') % 2 == 0, reversed(lines)))[::-1]
+            cells = (next(self.dialect.rows(line.decode(errors="replace") + "\n"))[1] for line in whole)
+            count = count_footer(self.source.name, [[cell.strip() for cell in row] for row in cells], len(self.names))
+            self.footer_bytes = len(b"\n".join(whole[len(whole) - count :]))
+        return replace(block, data=block.data[: -self.footer_bytes]) if self.footer_bytes else block
+
     def _read_as_before(self, block: Block, types: ColumnTypes) -> pl.DataFrame | None:
         """The block with its plain numbers parsed by Polars, or None where it holds a surprise."""
-        if not self.clean:
+        if self.clean is None:
             return None
-        plain = {name for name in self.narrowest if types.spellings[name] in ("integer", "decimal")}
+        plain = {name for name in self.narrowest if types.spellings.get(name) in ("integer", "decimal")}
         frame = self._parse(block, {name: types.dtype(name) if name in plain else pl.String() for name in self.names})
         if frame is None or self._may_hide_rows(frame):
             return None
@@ -130,25 +151,21 @@ class Delimited(LineReader):
         if cells is None or self._may_hide_rows(cells) or self._has_padded_quotes(block, cells):
             cells = self._frame_of([row for _, row in self._checked_rows(block)])
         frame = types.typed(cells)
-        if block.stop < self.body.source.size or self.body.source.is_gzipped:
+        if not block.is_last:
             self._remember(cells, frame)
         return frame
 
     def _remember(self, cells: pl.DataFrame, typed: pl.DataFrame) -> None:
-        if cells.height < 2 or self.size < _HEAD_BYTES:
-            return
         lengths = cells.select(pl.all().str.len_bytes().sum()).row(0)
         stripped = cells.select(pl.all().str.strip_chars().str.len_bytes().sum()).row(0)
         clean = {name for name, one, other in zip(self.names, lengths, stripped, strict=True) if one == other}
-        self.clean = (clean & self.clean if self.clean else clean) | {""}
-        for name in self.names:
-            column = typed[name]
-            if name in self.clean and column.dtype.is_numeric() and column.null_count() == cells[name].null_count():
+        self.clean = clean if self.clean is None else clean & self.clean
+        known, self.narrowest = self.narrowest, {}
+        for name, written, column in zip(self.names, cells, typed, strict=True):
+            if name in self.clean and column.dtype.is_numeric() and column.null_count() == written.null_count():
                 least = column.min() if column.dtype.is_integer() else 0
                 power = 10 ** (len(str(least)) - 1) if isinstance(least, int) and least > 0 else 0
-                self.narrowest[name] = min(self.narrowest.get(name, power), power)
-            else:
-                self.narrowest.pop(name, None)
+                self.narrowest[name] = min(known.get(name, power), power)
 
     def _parse(self, block: Block, schema: dict[str, pl.DataType]) -> pl.DataFrame | None:
         try:
@@ -176,9 +193,12 @@ class Delimited(LineReader):
         return found == frame.height * (frame.width - 1)
 
     def _may_hide_rows(self, frame: pl.DataFrame) -> bool:
-        """Whether some rows are empty. They are skipped, which `_checked_rows` does."""
+        """Whether some rows are empty or repeat the header. `_checked_rows` skips them."""
+        last = frame[self.names[-1]]
+        if self.has_header and last.dtype == pl.String and (last == last.name).any():
+            return True
         ends = {self.names[0], self.names[-1]}
-        if not all(frame[name].has_nulls() or _has_blank(frame[name], name in self.clean) for name in ends):
+        if not all(frame[name].has_nulls() or _has_blank(frame[name], name in (self.clean or ())) for name in ends):
             return False
         strings = pl.col(pl.String).str.strip_chars().replace("", None)
         return bool(frame.with_columns(strings).select(pl.all_horizontal(pl.all().is_null()).any()).item())
@@ -196,16 +216,27 @@ class Delimited(LineReader):
         width = len(self.names)
         least = max((column + 1 for column, name in enumerate(self.names) if name not in self.blank), default=0)
         for line, cells in self.dialect.rows(self.body.text(block)):
-            if not any(map(str.strip, cells)):
+            if not any(map(str.strip, cells)) or self._repeats_header(cells):
                 continue
             if len(cells) != width:
+                if cells[0].startswith(_COMMENT_MARKS) and (len(cells) == 1 or cells[0].startswith("# ")):
+                    continue
                 if len(cells) < least or any(map(str.strip, cells[width:])):
                     raise self._ragged(self.body.place(block.start, line), len(cells))
                 cells = [*cells, *[""] * width][:width]
             yield line, cells
 
+    def _repeats_header(self, cells: list[str]) -> bool:
+        """As where files were joined end to end."""
+        return (
+            self.has_header
+            and cells[-1].strip() == self.names[-1]
+            and [cell.strip().lstrip("\ufeff") for cell in cells] == self.names
+        )
+
     def _ragged(self, place: str, cells: int) -> InputError:
         mark = "tab" if self.dialect.separator == "\t" else repr(self.dialect.separator)
+        mark = repr(self.dialect.written) if self.dialect.written else mark
         cure = (
             f"Write an empty cell for each missing value, with a {mark} before it, or delete the line."
             if cells < len(self.names)
@@ -223,7 +254,11 @@ class Delimited(LineReader):
         return pl.DataFrame([column for column in frame if column.name not in empty]) if empty else frame
 
     def _place(self, start: int, stop: int, row: int) -> str:
-        rows = (line for block in self.body.part(start, stop).blocks(stop) for line, _ in self._checked_rows(block))
+        rows = (
+            line
+            for block in self.body.part(start, stop).blocks(stop)
+            for line, _ in self._checked_rows(self._tabbed(block))
+        )
         return self.body.place(start, next(islice(rows, row, None), 0))
 
 

@@ -1,20 +1,29 @@
 """How a delimited file separates and quotes its cells, and the rows that this gives."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 from priorly.data.files.column_types import reads_as
 from priorly.data.files.header import SAMPLE_ROWS, usual_width
 
 _SEPARATORS = "\t;|,"
+_NO_SEPARATOR = "\x1f"
+LEAST_ROWS = 12
+_SAMPLE_CELLS = 50_000
 
 
 @dataclass(frozen=True)
 class Dialect:
     separator: str
     quotes: bool = True
+    written: str = ""
+    """What stands between the cells in the file, where Polars cannot split at that. It is replaced by tabs."""
+
+    def tabbed(self, text: str) -> str:
+        if self.written != " ":
+            return text.replace(self.written, "\t") if self.written else text
+        return "\n".join("\t".join(re.findall(r'"[^"]*+"|\S+', line)) for line in text.split("\n"))
 
     def rows(self, text: str) -> Iterator[tuple[int, list[str]]]:
         """Each row's cells, after the number of lines above it.
@@ -67,22 +76,50 @@ class Dialect:
         return started_in_quotes != flipped
 
 
-def find_dialect(text: str, suffix: str) -> Dialect:
+def find_dialect(text: str, suffix: str, known: Collection[str]) -> Dialect:
     """The separator that gives the first rows the same number of cells. One that is rarer in prose wins a tie."""
+    first, *others = [line.strip() for line in text.strip().split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]]
+    in_first = [separator for separator in _SEPARATORS if separator in first]
+    is_numeric = all(reads_as(line) in ("number", "gap") for line in others)
+    if not in_first and (first.strip('"') in known or (is_numeric and others and " " not in "".join(others))):
+        return Dialect(_NO_SEPARATOR)
     candidates = [_with_quoting(separator, text) for separator in _SEPARATORS if separator in text]
-    usual = Dialect("\t" if suffix in (".tsv", ".tab") else ",")
+    if len(candidates) == len(in_first) == 1 and suffix in (".csv", ".tsv"):
+        return candidates[0]
     scores = {dialect: _evenness(dialect, text) for dialect in candidates}
-    best = max(candidates, key=scores.__getitem__, default=usual)
-    return best if candidates and scores[best] > (0.5,) else usual
+    best = max(candidates, key=scores.__getitem__, default=None)
+    if best and scores[best][0] > (0 if best.separator in in_first and suffix in (".csv", ".tsv") else 0.5):
+        return best
+    for typed in (Dialect("\t", written=written) for written in "，； " if written in first):
+        if _is_table([cells for _, cells in sample_rows(typed, typed.tabbed(text))]):
+            return typed
+    if in_first and suffix in (".csv", ".tsv"):
+        return Dialect(max(in_first, key=first.count))
+    return Dialect(_NO_SEPARATOR)
 
 
-def sample_rows(dialect: Dialect, text: str) -> list[tuple[int, list[str]]]:
-    filled = ((line, [cell.strip() for cell in cells]) for line, cells in dialect.rows(text))
-    return list(islice((row for row in filled if any(row[1])), SAMPLE_ROWS))
+def sample_rows(dialect: Dialect, text: str, most: int = SAMPLE_ROWS) -> list[tuple[int, list[str]]]:
+    """The first rows that are not empty, stripped, each after the number of lines above it."""
+    rows: list[tuple[int, list[str]]] = []
+    for line, cells in dialect.rows(text):
+        if any(stripped := list(map(str.strip, cells))):
+            rows.append((line, stripped))
+        if len(rows) >= min(most, max(_SAMPLE_CELLS // len(cells), LEAST_ROWS)):
+            break
+    return rows
+
+
+def _is_table(rows: list[list[str]]) -> bool:
+    """Prose has spaces and full-width commas too, so they separate cells only where no row disagrees."""
+    if len(rows) < 4 or len({len(row) for row in rows[1:]}) > 1 or len(rows[0]) < max(len(rows[1]) - 1, 2):
+        return False
+    columns = list(zip(*rows[1:], strict=True))
+    is_numeric = [all(reads_as(cell) in ("number", "gap") for cell in column) for column in columns]
+    return any(is_numeric) or all(len(set(column)) < len(column) for column in columns)
 
 
 def _evenness(dialect: Dialect, text: str) -> tuple[float, ...]:
-    rows = [cells for _, cells in sample_rows(dialect, text)]
+    rows = [cells for _, cells in sample_rows(dialect, text, 60)]
     width = usual_width(rows)
     if width < 2:
         return (0,)

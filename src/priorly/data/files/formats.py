@@ -25,4 +25,6 @@ def open_reader(source: Source, options: ReadOptions) -> Reader:
     reader = next(reader for reader in FORMATS if reader.recognises(source, options))
     if options.label is not None and reader is not Messages:
         raise InputError(f"{source.name} is a table, whose labels stand in a column. --label is for messages: drop it.")
-    return reader(source, options)
+    opened = reader(source, options)
+    source.forget_head()
+    return opened

@@ -1,17 +1,20 @@
 """Finding where a table starts among the first rows of a file or a sheet, and what its columns are called."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from priorly.base.errors import InputError, counted, notify
 from priorly.data.files import limits
 from priorly.data.files.column_types import reads_as
 from priorly.data.files.options import ReadOptions
+from priorly.data.files.spelling import GAPS
 
 Row = Sequence[str]
 
-SAMPLE_ROWS = 200
+SAMPLE_ROWS = 120
 _MOST_TITLE_ROWS = 30
 _COLUMNS_ASKED = 40
 
@@ -53,17 +56,23 @@ def find_header(name: str, rows: Sequence[Row], options: ReadOptions) -> Header:
             top = [*top, ""]
         elif len({row[0] for row in body}) == len(body) > 2:  # R names no column for its row names.
             top = ["", *top]
-    names = distinct_names(top)
-    return Header(names, filled[titles] + 1, frozenset(name for name, cell in zip(names, top, strict=True) if not cell))
+    last = filled[titles]
+    if len(body) > 3 and _holds_units(body[0], body[1:]):
+        notify(f"{name}: skipped the line below the header, which seems to hold units or further names.")
+        last = filled[titles + 1]
+    # A byte-order mark that went through another encoding.
+    names = distinct_names([re.sub(r"^(?:ï»¿|\?(?=[^\x00-\x7f]))", "", top[0]), *top[1:]])
+    return Header(names, last + 1, frozenset(name for name, cell in zip(names, top, strict=True) if not cell))
 
 
 def distinct_names(cells: Row) -> list[str]:
     """Column names, with `column_3` for an empty third one and `age_2` for a second `age`."""
     taken, repeats, names = set(cells), Counter[str](), []
     for position, cell in enumerate(cells, 1):
-        name = stem = cell or f"column_{position}"
+        is_pattern = cell == "*" or (cell.startswith("^") and cell.endswith("$"))  # To Polars, several columns.
+        name = stem = f"{cell}_" if is_pattern else cell or f"column_{position}"
         repeats[stem] += 1
-        if repeats[stem] > 1 or not cell:
+        if repeats[stem] > 1 or name != cell:
             while name in taken:
                 repeats[stem] = max(repeats[stem], 2) + (name != stem)
                 name = f"{stem}_{repeats[stem]}"
@@ -83,30 +92,41 @@ def _default_names(width: int, options: ReadOptions) -> list[str]:
 
 
 def _count_titles(rows: Sequence[Row], options: ReadOptions) -> int:
-    """A title is a row at the top that is much emptier than the rows of the table."""
+    """A title is a row at the top that has another length than the rows of the table, or is much emptier."""
     width = usual_width(rows)
     fullest = max(sum(map(bool, row)) for row in rows if len(row) == width)
     for index, row in enumerate(rows[:-1][:_MOST_TITLE_ROWS]):
         cells = sum(map(bool, row))
-        if row[0].startswith("#") and len(row) != width:
+        if row[0].startswith("# ") and len(row) != width:
             continue
-        if len(row) == width and (cells > 2 or cells == fullest or options.header is False):
-            return index
-        if not (cells == 1 < fullest or 2 * cells <= fullest):
-            return index
-        if len(row) == width and not row[0] and cells == fullest - 1:  # The corner above an index is empty.
-            return index
-        # Data with gaps looks the same, so a title as wide as the table needs a header below it.
-        if len(row) == width and not _header_follows(rows[index + 1 :], fullest, options):
+        if len(row) == width:
+            is_corner = not row[0] and cells == fullest - 1  # The cell above an index is empty.
+            if is_corner or cells == fullest or (cells > 1 and 2 * cells > fullest):
+                return index
+        # Data with gaps looks like a title, and so does the header of ragged rows, but no header follows those.
+        is_doubtful = len(row) == width or cells > 1
+        if is_doubtful and (options.header is False or not _header_follows(rows[index + 1 :], width, fullest, options)):
             return index
     return min(len(rows) - 1, _MOST_TITLE_ROWS)
 
 
-def _header_follows(rows: Sequence[Row], fullest: int, options: ReadOptions) -> bool:
+def _header_follows(rows: Sequence[Row], width: int, fullest: int, options: ReadOptions) -> bool:
     for index, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        if sum(map(bool, row)) >= max(fullest - 1, 2):
+        if len(row) >= width and sum(map(bool, row)) >= max(fullest - 1, 2):
             return _is_header(row, rows[index + 1 :], options)
     return False
+
+
+def _holds_units(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row is a rule of dashes, or has only words: in several columns of numbers, or bracketed in one."""
+    if re.fullmatch("[-—:= ]*", "".join(row)):
+        return True
+    below = [other for other in below if len(other) == len(row)]
+    if not below or any(reads_as(cell) not in ("word", "gap") for cell in row[:_COLUMNS_ASKED]):
+        return False
+    votes = {cell: _vote(cell, [other[at] for other in below]) for at, cell in enumerate(row[:_COLUMNS_ASKED])}
+    units = [cell for cell, vote in votes.items() if vote == _NAME]
+    return _VALUE not in votes.values() and (len(units) > 1 or any(unit[0] in "([（" for unit in units))
 
 
 def _is_header(top: Row, body: Sequence[Row], options: ReadOptions) -> bool:
@@ -114,17 +134,13 @@ def _is_header(top: Row, body: Sequence[Row], options: ReadOptions) -> bool:
     known = {name.casefold() for name in (*options.expected, options.expected_target) if name}
     if 2 * sum(cell.casefold() in known for cell in top) >= max(min(len(known), len(top)), 1):
         return True
-    if len(top) > 2 and list(top) == [str(position) for position in range(len(top))]:  # pandas' default names.
-        return True
     body = [row for row in body if len(row) >= len(top)]
     asked = sorted({*range(min(len(top), _COLUMNS_ASKED)), len(top) - 1})
     votes = [_vote(top[column], [row[column] for row in body]) for column in asked]
     if votes.count(_NAME) and 2 * votes.count(_NAME) >= votes.count(_VALUE):
         return True
-    # Columns may be named by years or by wavelengths, but then the others' names are unlike their cells.
-    if _NUMBER in votes and _VALUE not in votes and (_NAME in votes or _UNSEEN in votes):
-        rare = votes.count(_UNSEEN) and len(body) >= 20 and len({*top}) == len(top) and _rising(top)
-        return bool(_NAME in votes or rare)
+    if _VALUE not in votes and _is_axis(top[:_COLUMNS_ASKED], body[:20]):
+        return True
     if _NUMBER in votes or 2 * votes.count(_VALUE) > votes.count(_UNSEEN):
         return False
     # Nothing tells. Most files have a header, but one that a model is to read would name a column that it knows.
@@ -149,6 +165,19 @@ def _vote(top: str, below: list[str]) -> int:
     return _UNSEEN if 2 * len(values) <= values.total() else _SILENT
 
 
-def _rising(top: Row) -> bool:
-    numbers = [int(cell) for cell in top if cell.isdecimal() and len(cell) < 10]
-    return len(numbers) > 2 and numbers == sorted(numbers)
+def _is_axis(top: Row, body: Sequence[Row]) -> bool:
+    """Whether a row's numbers are names: years, wavelengths or pandas' 0, 1, 2, in even steps above unlike cells."""
+    columns = [column for column, cell in enumerate(top) if reads_as(cell) == "number"]
+    if len(columns) < 2 or not all(top[column].isdecimal() and len(top[column]) < 6 for column in columns):
+        return False
+    numbers = [int(top[column]) for column in columns]
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
+    if len(steps) > 1 or min(steps) < 1:
+        return False
+    below = [row[column] for row in body for column in columns if row[column] not in GAPS]
+    has_fractions = not all(cell.removeprefix("-").isdecimal() for cell in below)
+    if numbers == list(range(len(top))):
+        return len(top) > 4 or (len(top) > 2 and has_fractions)
+    is_years = 1900 <= numbers[0] < numbers[-1] <= 2100
+    is_unlike = has_fractions or 2 * sum(len(cell) == len(top[columns[0]]) for cell in below) < len(below)
+    return is_unlike and (is_years or (len(numbers) > 2 and numbers[0] >= 100))

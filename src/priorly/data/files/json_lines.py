@@ -54,6 +54,8 @@ class JsonLines(LineReader):
                 yield Batch(types.typed(frame), partial(self._place, block.start, block.stop), block.done)
         if is_empty and self.body.stop is None:
             raise InputError(f"{self.source.name} is empty. A table needs a row for each example.")
+        if is_empty:
+            yield Batch(pl.DataFrame(), partial(self._place, 0, 0))
 
     def _array(self) -> list[object]:
         try:

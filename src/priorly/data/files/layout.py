@@ -42,8 +42,12 @@ class Layout:
             self.dtypes[name] = _common(stated, found) if types.has_values(name) else stated
 
     def _check_names(self, other: "Layout", reader: Reader) -> None:
-        extra = [name for name in other.dtypes if name not in self.dtypes and name not in self.optional]
-        lacking = [name for name in self.dtypes if name not in other.dtypes and name not in self.optional]
+        is_foreign = (
+            other.dtypes and other.first_file != self.first_file and self.dtypes.keys().isdisjoint(other.dtypes)
+        )
+        optional = set() if is_foreign else self.optional
+        extra = [name for name in other.dtypes if name not in self.dtypes and name not in optional]
+        lacking = [name for name in self.dtypes if name not in other.dtypes and name not in optional]
         faults = [f"{verb} {listed(names)}" for verb, names in (("lacks", lacking), ("adds", extra)) if names]
         if faults:
             raise InputError(

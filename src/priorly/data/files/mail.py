@@ -41,11 +41,17 @@ class MessageText:
         from email.parser import BytesParser
 
         data = data.removeprefix(b"\xef\xbb\xbf")
+        # The parser is slow, and needs to see the body only where that is in parts.
+        end = found.end() if (found := re.search(rb"(?:^|\n)\r?\n", data)) else len(data)
         parts: list[str] = []
         try:
-            head = BytesParser().parsebytes(re.split(rb"\n\r?\n", data, maxsplit=1)[0], headersonly=True)
-            parts += (self._header(head, name) for name in ("subject", "from"))
-            parts += self._bodies(BytesParser().parsebytes(data))
+            message = BytesParser().parsebytes(data[:end], headersonly=True)
+            parts += (self._header(message, name) for name in ("subject", "from"))
+            if message.defects or message.get_content_maintype() != "text":
+                message = BytesParser().parsebytes(data)
+            else:
+                message.set_payload(data[end:].decode("ascii", "surrogateescape"))
+            parts += self._bodies(message)
         except Exception:  # The parser's failures on broken MIME have no common type.
             self.is_damaged = True
         return parts

@@ -19,9 +19,9 @@ from priorly.data.files.mail import MessageText, looks_like_mail
 from priorly.data.files.options import ReadOptions
 from priorly.data.files.reader import Reader
 from priorly.data.files.source import TABLE_SUFFIXES, Source, visible_entries
+from priorly.data.files.text_file import UTF16_MARKS
 
 _MAIL_SUFFIXES = (".eml", ".mbox", ".mbx")
-_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 @dataclass(frozen=True)
@@ -110,10 +110,12 @@ class Messages(Reader):
             is_mail = file.is_mail or source.suffix in _MAIL_SUFFIXES or looks_like_mail(source.head)
             if is_mail and source.head.startswith(b"From ") and not (file.is_mail or self._is_single(source)):
                 yield from _mbox_messages(source.unpacked())
-            elif is_mail or b"\0" not in source.head or source.head.startswith(_UTF16_MARKS) or self.options.encoding:
-                yield file.name, source.beginning(limits.ROW_BYTES + 1), is_mail
+            elif is_mail or b"\0" not in source.head or source.head.startswith(UTF16_MARKS) or self.options.encoding:
+                is_whole = len(source.head) == source.size and not source.is_gzipped
+                yield file.name, source.head if is_whole else source.beginning(limits.ROW_BYTES + 1), is_mail
             else:
                 raise InputError(f"{file.name} is not a text file. Save the message as .txt or .eml.")
+            source.forget_head()
         except InputError:
             if not self.source.is_folder:
                 raise

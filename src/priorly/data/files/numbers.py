@@ -30,13 +30,13 @@ def _formatted(dtype: pl.DataType, decimal: str, thousands: str) -> Spelling:
     digits = f"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+){_EXPONENT}" if dtype.is_float() else whole
     suffix = f"(?:{_CURRENCY}|元|%)" if dtype.is_float() else f"(?:{_CURRENCY}|元)"
     amount = f"(?:{_CURRENCY}{_SPACE}?-?)?{digits}(?:{_SPACE}?{suffix})?"
-    pattern = rf"[+-]?{amount}|\({amount}\)"
+    pattern = rf"[+-]?{amount}|\({amount}\)|{amount}-"
 
     def parse(cells: pl.Expr) -> pl.Expr:
         narrow = cells.str.replace_many(_FULL_WIDTH)
         bare = matching(pl.when(~cells.str.contains(_CODE)).then(narrow), pattern)
         marks = {**dict.fromkeys(f"{thousands}'’ \u00a0\u202f\u2009$€£¥￥₹元%)+", ""), "(": "-", decimal: "."}
-        number = bare.str.replace_many(marks).cast(dtype, strict=False)
+        number = bare.str.replace("^(.+)-$", "-$1").str.replace_many(marks).cast(dtype, strict=False)
         return number / pl.when(narrow.str.ends_with("%")).then(100).otherwise(1) if dtype.is_float() else number
 
     full_width = f"[{''.join(_FULL_WIDTH)}0-9.,]*[{''.join(_FULL_WIDTH)}][{''.join(_FULL_WIDTH)}0-9.,]*"

@@ -8,7 +8,7 @@ import weakref
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from glob import glob
 from pathlib import Path
 from typing import IO, cast
@@ -29,17 +29,19 @@ class Source:
         self.path = path.absolute()
         self.is_folder = path.is_dir()
         self.suffix = _suffix(name)
-        self.is_gzipped = False
-        self.size = 0
-        self.head = b""
+        self.is_gzipped, self.size = False, 0
         if not self.is_folder:
             with self.open() as file:
                 self.size = os.fstat(file.fileno()).st_size
-                self.head = file.read(_HEAD_BYTES)
-        if self.head.startswith(b"\x1f\x8b"):
-            self.is_gzipped = True
-            with self.open() as file:
-                self.head = file.read(_HEAD_BYTES)
+                self.is_gzipped = file.read(2) == b"\x1f\x8b"
+
+    @cached_property
+    def head(self) -> bytes:
+        return b"" if self.is_folder else self.beginning(_HEAD_BYTES)
+
+    def forget_head(self) -> None:
+        """Thousands of files must not each keep theirs."""
+        vars(self).pop("head", None)
 
     @classmethod
     def spooled(cls, name: str, chunks: Iterable[bytes]) -> "Source":
@@ -72,8 +74,6 @@ class Source:
         return stored
 
     def beginning(self, size: int) -> bytes:
-        if len(self.head) < _HEAD_BYTES:
-            return self.head[:size]
         with self.open() as file:
             return file.read(size)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -27,7 +28,11 @@ class Spelling:
     """From stripped strings to values, with null for each cell that is not in this spelling."""
 
     def may_spell(self, cell: str) -> bool:
-        return len(cell) < 100 and re.fullmatch(self.pattern, cell) is not None
+        return len(cell) < 100 and self._regex.fullmatch(cell) is not None
+
+    @cached_property
+    def _regex(self) -> re.Pattern[str]:
+        return re.compile(self.pattern)
 
 
 def matching(cells: pl.Expr, pattern: str) -> pl.Expr:

@@ -1,15 +1,18 @@
 """One table from one or more files, in batches or whole."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy, deepcopy
+from dataclasses import dataclass
 from typing import Self, TypeVar
 
 import polars as pl
 
 from priorly.base.atomic import FilePath
 from priorly.base.errors import notify, quoted
+from priorly.base.threads import thread_count
 from priorly.data.files import limits
-from priorly.data.files.batch import Batch, drawn, joined
+from priorly.data.files.batch import Batch, Place, drawn, gathered, joined
 from priorly.data.files.column_types import ColumnTypes
 from priorly.data.files.dates import AMBIGUOUS
 from priorly.data.files.formats import open_reader
@@ -29,6 +32,14 @@ class _Retyped(BaseException):
     """Passes through a consumer of batches, whatever it catches, to say that it must start again."""
 
 
+@dataclass
+class _Doubt:
+    cell: str
+    place: Place
+    row: int
+    is_told: bool = False
+
+
 class TableStream:
     """A table that is read in batches, as often as needed. It can be pickled."""
 
@@ -38,7 +49,7 @@ class TableStream:
         self._readers = [open_reader(source, options) for source in find_sources(sources)]
         self._types = ColumnTypes(frozenset(options.as_text))
         self._layout = Layout()
-        self._told: set[str] = set()
+        self._doubted: dict[str, _Doubt] = {}
 
     @property
     def name(self) -> str:
@@ -57,19 +68,8 @@ class TableStream:
 
     def batches(self) -> Iterator[Batch]:
         """One pass, of at least one batch. A later batch may have a wider type, or a column more, than an earlier."""
-        done, total = 0, self.size
-        for reader in self._readers:
-            for batch in reader.batches(self._types, self.batch_bytes):
-                frame = self._layout.arranged(batch.frame, reader, self._types)
-                yield Batch(frame, batch.place, done + min(batch.done, reader.size), total)
-            done += reader.size
-        for name, cell in self._types.ambiguous.items():
-            if self._types.spellings[name] == AMBIGUOUS and name not in self._told:
-                self._told.add(name)
-                notify(
-                    f"{self.name}: column {quoted(name)} was left as text, since no date in it shows whether "
-                    f"{quoted(cell)} has the day or the month first. Write the year first, as in 2024-03-05."
-                )
+        yield from self._gathered(self._ahead(self._pass()))
+        self._tell_doubts()
 
     def scan(self, consume: Callable[[Iterator[Batch]], Result]) -> Result:
         """`consume(batches)`, in which every batch has the same columns and types.
@@ -78,7 +78,7 @@ class TableStream:
         """
         while True:
             try:
-                return consume(self._steady_batches())
+                return consume(self._gathered(self._steady_batches()))
             except _Retyped:
                 continue
 
@@ -112,20 +112,61 @@ class TableStream:
             part._readers = [piece.beginning(max(piece.size // step, 1)) for piece in pieces]
         return part.scan(lambda batches: drawn(batches, rows, seed))
 
+    def _pass(self) -> Iterator[Batch]:
+        done, total = 0, self.size
+        for reader in self._readers:
+            for batch in reader.batches(self._types, self.batch_bytes):
+                frame = self._layout.arranged(batch.frame, reader, self._types)
+                for name, (row, cell) in self._types.doubts.items():
+                    if name not in self._doubted or self._doubted[name].cell != cell:
+                        self._doubted[name] = _Doubt(cell, batch.place, row)
+                yield Batch(frame, batch.place, done + min(batch.done, reader.size), total)
+            done += reader.size
+
+    def _tell_doubts(self) -> None:
+        """Only after a whole pass, since a later row may settle the order of day and month."""
+        for name, doubt in self._doubted.items():
+            spelling = self._types.spellings[name]
+            if doubt.is_told or self._types.dtype(name) != pl.String or name not in self._types.doubts:
+                continue
+            doubt.is_told = True
+            cause = (
+                "may have the day or the month first, and no other date tells. Write the year first, as in 2024-03-05"
+                if spelling == AMBIGUOUS
+                else "is unlike its numbers or dates. If that is a slip, correct the cell or leave it empty"
+            )
+            notify(
+                f"{doubt.place(doubt.row)}: column {quoted(name)} is read as text, since {quoted(doubt.cell)} {cause}."
+            )
+
+    def _gathered(self, batches: Iterator[Batch]) -> Iterator[Batch]:
+        return gathered(batches, self.batch_bytes // 16) if len(self._readers) > 1 else batches
+
+    def _ahead(self, items: Iterator[Result]) -> Iterator[Result]:
+        """The next item is made on another thread while the caller works on this one."""
+        if self.size < self.batch_bytes // 4 or thread_count() == 1:
+            yield from items
+            return
+        with ThreadPoolExecutor(1, "priorly-reader") as reader:
+            coming = reader.submit(next, items, None)
+            while (item := coming.result()) is not None:
+                coming = reader.submit(next, items, None)
+                yield item
+
     def _over(self, readers: list[Reader]) -> Self:
         piece = copy(self)
         piece._readers, piece._types, piece._layout = readers, deepcopy(self._types), deepcopy(self._layout)
         return piece
 
     def _steady_batches(self) -> Iterator[Batch]:
-        batches, first = self.batches(), None
-        for batch in batches:
-            state = (self.schema, self._types.meanings())
+        batches, first = self._ahead((batch, self.schema, self._types.meanings()) for batch in self._pass()), None
+        for batch, *state in batches:
             if state != (first := first or state):
                 for _ in batches:  # Meeting every other change now saves a pass for each.
                     pass
                 raise _Retyped
             yield batch
+        self._tell_doubts()
 
     def _collected(self, batches: Iterator[Batch]) -> Batch:
         kept, cells = [], 0

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
-from io import TextIOWrapper
+from io import BufferedReader, TextIOWrapper
 from itertools import pairwise
-from typing import IO, Self
+from typing import IO, Self, cast
 
 from priorly.base.errors import InputError
 from priorly.data.decoding import decode, guess_encoding, undecodable
@@ -15,6 +15,7 @@ from priorly.data.files.source import Source
 # Whether a row goes on after the given lines; the second argument says whether it went on before them.
 Unfinished = Callable[[bytes, bool], bool]
 
+UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
@@ -24,6 +25,8 @@ class Block:
     start: int
     stop: int
     done: int
+    is_last: bool
+    """Whether it ends the whole file."""
 
 
 class TextFile:
@@ -33,7 +36,8 @@ class TextFile:
         if encoding is not None:
             decode(b"\0\0\0\0", encoding)
         first_lines = source.head.rstrip(b"\r")
-        if b"\0" in first_lines[:256] or first_lines.count(b"\r") > 2 * first_lines.count(b"\n"):
+        is_wide = b"\0" in first_lines[:256] or first_lines.startswith(UTF16_MARKS)
+        if is_wide or first_lines.count(b"\r") > 2 * first_lines.count(b"\n"):
             # Rows are cut at the byte "\n", which ends no line in UTF-16 or in an old Mac file.
             source = Source.spooled(source.name, _as_utf8(source, encoding or guess_encoding(source.head)))
             encoding = "utf-8"
@@ -61,8 +65,12 @@ class TextFile:
             start = file.seek(self.start)
             while data := self._read_rows(file, min(size, first_size or size), unfinished):
                 done = self.source.progress(file) - (0 if self.source.is_gzipped else self.start)
-                yield Block(self._utf8(data, start), start, start + len(data), done)
-                start, first_size = start + len(data), None
+                stop = start + len(data)
+                is_last = not cast(BufferedReader, file).peek(1)
+                if b"\0" in data:  # Fixed-width exports pad with it.
+                    data = data.replace(b"\0", b"")
+                yield Block(self._utf8(data, start), start, stop, done, is_last)
+                start, first_size = stop, None
 
     def lines(self) -> Iterator[tuple[str, int]]:
         """Each line, with the place where the next one starts."""

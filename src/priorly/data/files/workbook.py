@@ -11,6 +11,7 @@ from priorly.base.errors import InputError, listed, notify, quoted, suggestion
 from priorly.data.files import limits
 from priorly.data.files.batch import Batch, numbered
 from priorly.data.files.column_types import ColumnTypes
+from priorly.data.files.footer import FOOTER_ROWS, count_footer
 from priorly.data.files.header import SAMPLE_ROWS, find_header
 from priorly.data.files.numbers import shows_decimal_comma
 from priorly.data.files.options import ReadOptions
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from fastexcel import ExcelReader
 
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_ROUNDED = r"^-?(?:0|[0-9]+\.[0-9]+)$"
 
 
 class Workbook(Reader):
@@ -69,7 +71,16 @@ class Workbook(Reader):
         margin = used[0] if used else 0
         header = find_header(self.source.name, [row[margin:] for row in rows], self.options)
         loaded = book.load_sheet(sheet, header_row=None, skip_rows=header.first_row, schema_sample_rows=None)
-        columns = pl.DataFrame(loaded).get_columns()[margin:]
+        frame = pl.DataFrame(loaded)
+        mixed = [
+            at for at, column in enumerate(frame) if column.dtype == pl.String and column.str.contains(_ROUNDED).any()
+        ]
+        if mixed:
+            exact = book.load_sheet(sheet, header_row=None, skip_rows=header.first_row, dtypes="float")
+            frame = frame.with_columns(_unrounded(frame[:, at], pl.DataFrame(exact)[:, at]) for at in mixed)
+        last = frame.tail(FOOTER_ROWS).select(pl.all().cast(pl.String).str.strip_chars().fill_null(""))
+        footer = count_footer(self.source.name, [row[margin:] for row in last.rows()], len(header.names))
+        columns = frame.head(frame.height - footer).get_columns()[margin:]
         kept = [
             _as_typed(column).alias(name)
             for name, column in zip(header.names, columns, strict=True)
@@ -106,6 +117,12 @@ class Workbook(Reader):
 def _first_rows(book: "ExcelReader", name: str) -> list[list[str]]:
     sheet = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=SAMPLE_ROWS, dtypes="string")
     return [[(cell or "").strip() for cell in row] for row in pl.DataFrame(sheet).rows()]
+
+
+def _unrounded(cells: pl.Series, numbers: pl.Series) -> pl.Series:
+    """In a column that also holds strings, the parser writes numbers with nine decimals."""
+    is_rounded = cells.str.contains(_ROUNDED) & (cells.cast(pl.Float64, strict=False) != numbers)
+    return cells.zip_with(~is_rounded.fill_null(False), numbers.cast(pl.String))
 
 
 def _as_typed(column: pl.Series) -> pl.Series:

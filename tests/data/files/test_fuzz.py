@@ -1,0 +1,55 @@
+"""Damaged files give a table or an InputError. PRIORLY_FUZZ_ROUNDS makes the run longer."""
+
+import os
+import random
+
+import pytest
+
+from priorly import InputError
+from priorly.data.files import TableStream
+
+ROUNDS = int(os.environ.get("PRIORLY_FUZZ_ROUNDS", 60))
+SAMPLES = {
+    "t.csv": 'Title\nname,size,since,ok\n"a, ""b""",1.5,2024-01-31,true\nEU,"1,200",3/4/24 2:30 PM,NA\n'
+    'NA,(3),5 Mar 2024,false\n"x\ny",4,2024年3月5日,true\nz,007,,\nTotal,5,,\n',
+    "t.tsv": 'ham\t1,5\t"hi\nspam\t2\tyo"\nham\t3\tok\n' * 3,
+    "t.txt": "a b c\n1 x 2\n3 y 4\n5 x 6\n7 y 8\n",
+    "t.arff": "@relation r\n@attribute a real\n@attribute b {x,'y z'}\n@attribute c string\n"
+    "@attribute d date 'yyyy-MM-dd HH:mm'\n@data\n1,x,'s\\n','2024-01-01 10:00'\n?,'y z',t,?,{2}\n{0 2,1 x}\n% c\n{}\n",
+    "t.jsonl": '{"a": 1, "b": {"c": [1, 2], "d": "x"}}\n{"a": 2.5, "e": null, "b": {}}\n'
+    '{"a": "2024-01-01", "f": true}\n',
+    "t.mbox": "From a\nFrom: =?utf-8?b?5aSn?= <a@example.org>\nSubject: =?gbk?q?=B4=F3?= x\n"
+    "Content-Type: multipart/alternative; boundary=b\n\n--b\nContent-Type: text/html; charset=utf-8\n"
+    "Content-Transfer-Encoding: base64\n\nPGI+aGk8L2I+\n--b\n\nhi &#33;\n--b--\n\nFrom b\nSubject: two\n\nbody\n",
+}
+SPLINTERS = [
+    *(bytes([byte]) for byte in b"\"',;\t|\n\r {}[]%?\\\0\xff\xc3#-.:0@=*"),
+    *(b"\r\n", b"\xef\xbb\xbf", b"\xff\xfe", b"9" * 30, b"1e999", b"null", b"\xe2\x80\xa8", "٣²".encode(), b"^a$"),
+]
+
+
+def damaged(data, dice):
+    for _ in range(dice.randint(1, 5)):
+        start = dice.randrange(len(data) + 1)
+        stop = start + dice.choice([0, 0, 1, 1, 3, 10, 1000])
+        copied = data[dice.randrange(len(data) + 1) :][: dice.randrange(30)]
+        data = data[:start] + dice.choice([b"", copied, dice.choice(SPLINTERS), dice.choice(SPLINTERS)]) + data[stop:]
+    return data
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_nothing_but_input_errors(write, name):
+    tables = 0
+    for seed in range(ROUNDS):
+        dice = random.Random(seed)
+        data = damaged(SAMPLES[name].encode(), dice)
+        try:
+            batch = TableStream(write(data, name), batch_bytes=dice.choice([20, 10_000])).read()
+        except InputError:
+            continue
+        except BaseException as error:
+            error.add_note(f"seed {seed}: {data!r}")
+            raise
+        tables += 1
+        assert not batch.frame.height or name in batch.place(batch.frame.height - 1)
+    assert tables

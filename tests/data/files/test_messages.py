@@ -1,0 +1,105 @@
+from email.message import EmailMessage
+
+import pytest
+
+from priorly import InputError, Notice, read_table
+from priorly.data.files import ReadOptions, TableStream
+from priorly.data.files.mail import html_text
+
+
+def mail(body="win money", subject="Hello", **content):
+    message = EmailMessage()
+    message["From"], message["Subject"], message["To"] = "ann@example.org", subject, "bob@example.org"
+    message.set_content(body, **content)
+    return message
+
+
+@pytest.fixture
+def words(read):
+    return lambda message: read(bytes(message), "m.eml")["text"][0]
+
+
+@pytest.mark.parametrize("cte", ["base64", "quoted-printable", "8bit"])
+@pytest.mark.parametrize("charset", ["utf-8", "gbk"])
+def test_words_are_read_and_not_their_encoding(words, cte, charset):
+    assert words(mail("免费领取", "大奖 café", cte=cte, charset=charset)) == "大奖 café\nann@example.org\n免费领取"
+
+
+def test_a_subject_in_raw_bytes(words):
+    assert words("Subject: 大奖\nContent-Type: text/plain; charset=gb2312\n\n喆".encode("gbk")) == "大奖\n喆"
+
+
+def test_html_alternatives_and_attachments(words):
+    html = "<head><style>p {color: red}</style></head><p>Che<b>ap</b></p><!-- x --><p>pills&nbsp;&amp; more</p>"
+    assert words(mail(html, subtype="html")).endswith("org\nCheap pills & more")
+    message = mail("see HTML")
+    message.add_alternative(html, subtype="html")
+    message.add_attachment("secret", filename="notes.txt")
+    message.add_attachment(b"\0\1", maintype="image", subtype="png")
+    assert words(message) == "Hello\nann@example.org\nCheap pills & more"
+
+
+@pytest.mark.parametrize("unit", ["<", "<a ", "<!--", "<script", "&#1", "<style></style "])
+def test_markup_that_never_closes_does_not_hang(unit):
+    assert html_text("seen " + unit * 100_000).startswith("seen")
+
+
+@pytest.mark.parametrize(
+    ("rest", "kept"),
+    [
+        (b"Content-Type: text/plain; charset=utf-8\n\ngood \xff words", "good \ufffd words"),
+        (b"Content-Type: text/plain; charset=klingon\n\ngood words", "good words"),
+        (b"Content-Type: multipart/mixed; boundary=x\n\n--x\n\ngood words\n", "good words"),
+        (b"Content-Transfer-Encoding: base64\n\nabcde", "Hello"),
+        (b"".join(b"Content-Type: multipart/mixed; boundary=%d\n\n--%d\n" % (n, n) for n in range(2000)), "Hello"),
+    ],
+    ids=["bytes", "charset", "boundary", "base64", "nesting"],
+)
+def test_damage_costs_only_its_part(words, rest, kept):
+    with pytest.warns(Notice, match=r"m\.eml' could be read only in part"):
+        text = words(b"Subject: Hello\n" + rest)
+    assert text.startswith("Hello")
+    assert text.endswith(kept)
+
+
+def test_a_folder_for_each_class(write, tmp_path):
+    write("see you", "ham/1.txt")
+    write("", "ham/2.txt")
+    write("hidden", "ham/.DS_Store")
+    write(b"\x89PNG\0\0", "ham/photo.png")
+    write(bytes(mail()), "spam/deeper/1")
+    write("about", "README.md")
+    write("hidden", ".git/config")
+    (tmp_path / "spam" / "loop").symlink_to(tmp_path)
+    with pytest.warns(Notice) as told:
+        batch = TableStream(tmp_path, batch_bytes=1).read()
+    assert batch.frame.rows() == [("see you", "ham"), ("", "ham"), ("Hello\nann@example.org\nwin money", "spam")]
+    assert batch.place(1) == str(tmp_path / "ham" / "2.txt")
+    assert ["README.md" in str(told[0].message), "photo.png" in str(told[1].message)] == [True, True]
+
+
+def test_a_maildir_and_an_mbox(write, tmp_path):
+    for name in ("cur/1:2,S", "new/2", "tmp/3", ".Sent/cur/4", "dovecot-uidlist"):
+        write(bytes(mail(name)), f"box/{name}")
+    table = read_table(tmp_path / "box", label="ham")
+    assert [(text.split()[-1], label) for text, label in table.rows()] == [("cur/1:2,S", "ham"), ("new/2", "ham")]
+    box = b"".join(b"From ann Mon Jan  1 00:00:00 2024\n" + bytes(mail(body)) + b"\n" for body in ("one", "two"))
+    for name in ("Junk", "junk.mbox.gz"):
+        batch = TableStream(write(box, name), ReadOptions(label="spam")).read()
+        assert [(text[-3:], label) for text, label in batch.frame.rows()] == [("one", "spam"), ("two", "spam")]
+        assert batch.place(1).endswith("message 2")
+
+
+def test_one_message_whatever_it_looks_like(write):
+    for text in ("a,b\n1,2", "Note: call me\nsoon"):
+        assert TableStream(write(text), ReadOptions(message=True)).read().frame.rows() == [(text,)]
+    delivered = b"From ann Mon Jan  1 00:00:00 2024\n" + bytes(mail("hi\n\nFrom now on"))
+    (text,) = TableStream(write(delivered, "mail"), ReadOptions(message=True)).read().frame["text"]
+    assert text == "Hello\nann@example.org\nhi\n\nFrom now on"
+
+
+def test_faults_are_named(write, tmp_path):
+    with pytest.raises(InputError, match="holds no files"):
+        read_table(tmp_path)
+    with pytest.raises(InputError, match="--label is for messages"):
+        read_table(write("a,b\n1,2\n"), label="spam")
