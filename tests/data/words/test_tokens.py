@@ -1,7 +1,6 @@
 import random
 import unicodedata
 
-import polars as pl
 import pytest
 
 from priorly.data.words.stops import StopWords
@@ -41,12 +40,12 @@ def test_symbols_can_be_left_out():
     assert documents(tokenize(["Win $5, now！≠ ok"], symbols=False)) == [["win", "5", "now", "ok"]]
 
 
-def test_lists_and_series_agree_on_gaps_and_edges():
+def test_gaps_and_edges():
     texts = [None, "ab", "cd", "", " ", "é", "\u0301x", None]
     expected = [[], ["ab"], ["cd"], [], [], ["é"], ["x"], []]
-    assert documents(tokenize(texts)) == documents(tokenize(pl.Series(texts))) == expected
-    assert documents(tokenize(pl.Series([None], dtype=pl.String))) == [[]]
-    assert documents(tokenize(pl.Series([], dtype=pl.String))) == documents(tokenize([])) == []
+    assert documents(tokenize(texts)) == expected
+    assert documents(tokenize([None])) == [[]]
+    assert documents(tokenize([])) == []
 
 
 def test_folding_equals_the_standard_library():

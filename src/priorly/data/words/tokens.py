@@ -1,11 +1,10 @@
 """Splitting texts into tokens, over their UTF-8 bytes."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from priorly.base.arrays import Bytes, Codes, Flags, Ints
 from priorly.base.kernels import inlined, kernel
@@ -15,8 +14,6 @@ from priorly.data.words.characters import CHARACTERS, LETTER, MARK, SPACE, SYMBO
 PADDING = 8
 # Unicode's own bound on a run of marks that is put in order, which keeps the time linear.
 _MOST_MARKS = 30
-
-Texts = pl.Series | Sequence[str | None]
 
 
 class Tokens(NamedTuple):
@@ -37,7 +34,7 @@ class Tokens(NamedTuple):
     def given(cls, documents: Sequence[Sequence[str]]) -> "Tokens":
         """The user's own tokens, as they are. Empty ones are dropped."""
         content, ends = _utf8([token for document in documents for token in document])
-        tokens = cls.packed(content, np.diff(ends), np.array([0, *accumulate(map(len, documents))], np.int64))
+        tokens = cls.packed(content, np.diff(ends), _ends(documents))
         return tokens.only(tokens.stops > tokens.starts)
 
     def only(self, kept: Flags) -> "Tokens":
@@ -49,7 +46,7 @@ class Tokens(NamedTuple):
         return [content[start:stop] for start, stop in zip(self.starts.tolist(), self.stops.tolist(), strict=True)]
 
 
-def tokenize(texts: Texts, symbols: bool = True) -> Tokens:
+def tokenize(texts: Sequence[str | None], symbols: bool = True) -> Tokens:
     """Fold case and width, and split. A missing text has no tokens.
 
     A token is a run of letters and digits, one character of an unspaced script, or (with `symbols`) any other
@@ -70,19 +67,22 @@ def tokenize(texts: Texts, symbols: bool = True) -> Tokens:
     return Tokens(text, starts[:count], starts[1 : count + 1], ends)
 
 
-def _utf8(texts: Texts) -> tuple[bytes, Ints]:
+def _utf8(texts: Sequence[Any]) -> tuple[bytes, Ints]:
     """The texts end to end, and 0 followed by the end of each."""
-    if isinstance(texts, pl.Series):
-        ends = np.zeros(len(texts) + 1, np.int64)
-        np.cumsum(texts.str.len_bytes().fill_null(0).to_numpy(), out=ends[1:])
-        return texts.str.join().cast(pl.Binary).item(), ends
-    parts = [text.encode(errors="ignore") if text else b"" for text in texts]
-    return b"".join(parts), np.array([0, *accumulate(map(len, parts))], np.int64)
+    try:
+        parts = list(map(str.encode, texts))
+    except (TypeError, UnicodeEncodeError):  # A missing text, or half of a surrogate pair.
+        parts = [text.encode(errors="ignore") if text else b"" for text in texts]
+    return b"".join(parts), _ends(parts)
+
+
+def _ends(parts: Sequence[Sized]) -> Ints:
+    return np.fromiter(accumulate(map(len, parts), initial=0), np.int64, len(parts) + 1)
 
 
 @inlined
 def _decoded(content: bytes, at: int) -> tuple[int, int]:
-    """The code point of several bytes that starts here, and the place after it. Python and Polars vouch for them."""
+    """The code point of several bytes that starts here, and the place after it. Python vouches for them."""
     lead = content[at]
     length = 2 + (lead >= 0xE0) + (lead >= 0xF0)
     code = lead & (0x7F >> length)

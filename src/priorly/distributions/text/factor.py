@@ -21,9 +21,6 @@ from priorly.distributions.text.reading import Cells, Reader, blocks
 from priorly.distributions.text.statistics import TermStatistics
 from priorly.distributions.text.telling import telling_words
 
-# With fewer blocks than this for each thread, merging their vocabularies costs more than the threads save.
-_LEAST_BLOCKS = 4
-
 
 class TextFactor(Factor[Cells]):
     """One text column. A model says which terms a text has, and what they score."""
@@ -85,7 +82,7 @@ class TextFactor(Factor[Cells]):
         if len(encoded) == 1:
             self._count(self.statistics, encoded, classes, weights)
             return
-        spans = blocks(encoded, row_bytes=8)
+        spans = blocks(encoded)
 
         def count(first: int, last: int) -> TermStatistics:
             statistics = self.statistics.blank() if first else self.statistics
@@ -93,7 +90,7 @@ class TextFactor(Factor[Cells]):
                 self._count(statistics, encoded[span], classes[span], weights[span])
             return statistics
 
-        for part in map_blocks(count, len(spans), _LEAST_BLOCKS)[1:]:
+        for part in map_blocks(count, len(spans), 1)[1:]:
             self.statistics.merge(part, np.arange(self.classes, dtype=np.int32))
 
     def _count(self, statistics: TermStatistics, cells: Cells, classes: Codes, weights: Floats) -> None:
@@ -115,7 +112,7 @@ class TextFactor(Factor[Cells]):
         if len(cells) == 1:
             work(self._bags(self._reader.tokens(cells), used, False), slice(1))
         else:
-            spans = blocks(cells, row_bytes=8)
+            spans = blocks(cells)
             map_threads(lambda span: work(self._bags(self._reader.tokens(cells[span]), used, False), span), spans)
 
     def terms(self, row: Table, log_prior: Floats) -> list[Term]:

@@ -3,23 +3,24 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
+from operator import length_hint
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from priorly.base.errors import InputError, quoted
-from priorly.data.levels import is_missing
+from priorly.data.levels import is_missing, spelling
 from priorly.data.tables import Table
 from priorly.data.words.stops import StopWords
 from priorly.data.words.tokens import Tokens, tokenize
 
-# A Series or a list of strings; or, for the user's own tokens, a list of lists. None is a missing cell.
-Cells = pl.Series | Sequence[Any]
+# Strings, or else lists of the user's own tokens. None is a missing cell.
+Cells = Sequence[Any]
 
 # A block's tokens and terms stay in the processor's cache, and the next block reuses their memory.
-BLOCK_BYTES = 1 << 18
-_FEW_ROWS = 32
+BLOCK_CHARACTERS = 1 << 18
+_WORTH_A_THREAD = 1 << 16
+_LISTS = (list, tuple, np.ndarray)
+_NO_TEXT = (bytes, dict)
 _PLAIN = {str, type(None)}
 
 
@@ -28,21 +29,17 @@ class Reader:
         self._column, self._symbols, self._pretokenized, self._stop_words = column, symbols, pretokenized, stop_words
 
     def cells(self, table: Table) -> Cells:
-        if self._pretokenized:
-            return list(map(_own_tokens, table.cells(self._column)))
-        if table.rows <= _FEW_ROWS and _PLAIN.issuperset(map(type, cells := table.cells(self._column))):
+        cells = table.cells(self._column)
+        types = set(map(type, cells))
+        if types <= _PLAIN and not self._pretokenized:
             return cells
-        series = table.series(self._column)
-        if series.dtype.base_type() in (pl.List, pl.Array):
-            return list(map(_own_tokens, series.to_list()))
-        if series.dtype in (pl.Struct, pl.Binary, pl.Object, pl.Duration):
-            raise InputError(
-                f"Column {quoted(self._column)} holds values of type {series.dtype}, not text. Convert them to strings."
-            )
-        return series.cast(pl.String)
+        if not types.isdisjoint(_NO_TEXT):
+            row = next(row for row, cell in enumerate(cells) if type(cell) in _NO_TEXT)
+            raise table.fault(row, self._column, cells[row], "which is no text. Convert the column to strings")
+        return list(map(_own_tokens if self._pretokenized or not types.isdisjoint(_LISTS) else _text, cells))
 
     def tokens(self, cells: Cells) -> Tokens:
-        if isinstance(cells, pl.Series) or list not in map(type, cells):
+        if list not in map(type, cells):
             tokens = tokenize(cells, self._symbols)
             return self._split_stops.removed(tokens) if self._stop_words else tokens
         tokens = Tokens.given([cell or () for cell in cells])
@@ -57,20 +54,22 @@ class Reader:
         return StopWords(Tokens.given([[word] for word in self._stop_words]))
 
 
-def blocks(cells: Cells, row_bytes: int) -> list[slice]:
-    """Runs of rows of about BLOCK_BYTES, where each row counts `row_bytes` beside its text."""
-    if len(cells) == 1:
-        return [slice(0, 1)]
-    if isinstance(cells, pl.Series):
-        sizes = cells.str.len_bytes().fill_null(0).to_numpy().astype(np.int64)
-    else:
-        sizes = np.array([len(cell or "") for cell in cells], np.int64)
-    places = np.cumsum(sizes + row_bytes) // BLOCK_BYTES
-    edges = [0, *(np.flatnonzero(places[1:] != places[:-1]) + 1).tolist(), len(cells)]
-    return [slice(start, stop) for start, stop in pairwise(edges)]
+def blocks(cells: Cells) -> list[slice]:
+    """Runs of rows of about equal size, with at most BLOCK_CHARACTERS beside their first row."""
+    places = np.cumsum(np.fromiter(map(length_hint, cells), np.int64, len(cells)) + 8)
+    total = int(places[-1]) if len(cells) else 0
+    count = -(-total // BLOCK_CHARACTERS)
+    if total > _WORTH_A_THREAD:
+        count += count % 2
+    edges = np.unique(places.searchsorted(np.arange(count + 1) * total // max(count, 1), side="right"))
+    return [slice(start, stop) for start, stop in pairwise(edges.tolist())]
+
+
+def _text(cell: Any) -> str | None:
+    return cell if isinstance(cell, str) else spelling(cell) or None
 
 
 def _own_tokens(cell: Any) -> list[str] | None:
-    if isinstance(cell, list | tuple | np.ndarray):
+    if isinstance(cell, _LISTS):
         return [str(token) for token in cell if not is_missing(token)]
     return None if is_missing(cell) else str(cell).split()

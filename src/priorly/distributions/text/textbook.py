@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 
 from priorly.base.archive import State, require
 from priorly.base.arrays import Array, Codes, Floats, Ints
@@ -43,8 +42,7 @@ class TextbookText(TextFactor):
 
     def _count(self, statistics: TermStatistics, cells: Cells, classes: Codes, weights: Floats) -> None:
         if self._formula == BERNOULLI:  # A missing text does not show that its words were absent.
-            present = cells.is_not_null().to_numpy() if isinstance(cells, pl.Series) else [c is not None for c in cells]
-            weights = weights * np.asarray(present)
+            weights = weights * np.array([cell is not None for cell in cells])
         super()._count(statistics, cells, classes, weights)
 
     def _score(self, bags: Bags, log_prior: Floats, out: Floats) -> None:
