@@ -11,6 +11,7 @@ from priorly.base.errors import listed, notify_once, quoted
 from priorly.base.kernels import kernel
 from priorly.data.levels import MISSING, UNSEEN, Levels
 from priorly.data.tables import Names, Table
+from priorly.data.tables.arrays import distinct_numbers
 
 _SPELLING_ROWS = 4096
 _LOOKUP_CELLS = 1 << 22
@@ -23,7 +24,7 @@ class Categories:
     def __init__(self, names: Names, levels: list[Levels], told: set[object] | None = None) -> None:
         self.names, self.levels = names, levels
         self.told: set[object] = set() if told is None else told
-        self._whole_numbers = np.full((len(names), 1), UNSEEN, np.int32)
+        self._whole_numbers: Codes | None = None
 
     @classmethod
     def chosen(cls, table: Table, names: Names, exact: bool = False) -> "Categories":
@@ -37,7 +38,7 @@ class Categories:
 
     def copy(self) -> "Categories":
         twin = Categories(self.names, [levels.copy() for levels in self.levels], self.told)
-        twin._whole_numbers = self._whole_numbers.copy()
+        twin._whole_numbers = None if self._whole_numbers is None else self._whole_numbers.copy()
         return twin
 
     def codes(self, table: Table, learning: bool = False) -> Codes:
@@ -48,16 +49,22 @@ class Categories:
             except (KeyError, TypeError):
                 pass
         codes = np.empty((len(self.names), table.rows), np.int32)
-        unresolved = np.ones(len(self.names), np.bool_)
-        matrix = table.matrix(self.names)
-        if matrix is not None and not _look_up(matrix, self._whole_numbers, codes, unresolved):
+        if (matrix := table.matrix(self.names)) is not None:
+            self._code_matrix(table, matrix, learning, codes)
             return codes
-        for column in np.flatnonzero(unresolved).tolist():
-            cells, indices = table.distinct(self.names[column])
-            found = self._find(column, table, cells, learning)
-            if matrix is not None:
-                self._remember(column, np.array(cells, np.float64), found)
-            np.take(np.maximum(found, MISSING), indices, out=codes[column], mode="clip")
+        for column, name in enumerate(self.names):
+            enumerated = table.enumerated(name)
+            if enumerated is None or not all(map(self.levels[column].known.__contains__, enumerated[0])):
+                cells, indices = table.distinct(name)
+                found = np.maximum(self._find(column, table, cells, learning), MISSING)
+                np.take(found, indices, out=codes[column], mode="clip")
+                continue
+            values, stored = enumerated
+            found = self._find(column, table, values, learning)
+            if found.tolist() == list(range(len(values))) and stored.max() < len(values):
+                codes[column] = stored
+            else:
+                np.take(np.append(found, np.int32(MISSING)), stored, out=codes[column], mode="wrap")
         return codes
 
     def to_state(self, kept: Sequence[Sequence[int]] | None = None) -> list[State]:
@@ -68,6 +75,29 @@ class Categories:
     def from_state(cls, names: Names, state: list[State]) -> "Categories":
         require(len(state) == len(names), "number of columns")
         return cls(names, [Levels.from_state(levels) for levels in state])
+
+    def _code_matrix(self, table: Table, matrix: Array, learning: bool, codes: Codes) -> None:
+        if self._whole_numbers is None:
+            self._whole_numbers = self._known_whole_numbers()
+        unresolved = np.empty(len(self.names), np.bool_)
+        if not _look_up(matrix, self._whole_numbers, codes, unresolved):
+            return
+        for column in np.flatnonzero(unresolved).tolist():
+            rows = np.flatnonzero(codes[column] == UNSEEN)
+            cells, indices = distinct_numbers(matrix[rows, column])
+            found = self._find(column, table, cells, learning)
+            self._whole_numbers = _remembering(self._whole_numbers, column, np.array(cells, np.float64), found)
+            codes[column, rows] = np.maximum(found, MISSING)[indices]
+
+    def _known_whole_numbers(self) -> Codes:
+        known = [
+            (column, value, code)
+            for column, levels in enumerate(self.levels)
+            for code, value in enumerate(levels.values)
+            if isinstance(value, int | float) and abs(value) < _LOOKUP_CELLS
+        ]
+        columns, numbers, codes = np.array(known, np.float64).reshape(-1, 3).T
+        return _remembering(np.full((len(self.names), 1), UNSEEN, np.int32), columns.astype(np.intp), numbers, codes)
 
     def _find(self, column: int, table: Table, cells: Sequence[Any], learning: bool) -> Codes:
         name, levels = self.names[column], self.levels[column]
@@ -84,15 +114,16 @@ class Categories:
             notify_once(self.told, (name, "unseen"), advice)
         return found
 
-    def _remember(self, column: int, numbers: Floats, found: Codes) -> None:
-        small = (numbers >= 0) & (numbers < _LOOKUP_CELLS // len(self.names)) & (numbers == np.floor(numbers))
-        places, lookup = numbers[small].astype(np.intp), self._whole_numbers
-        if (width := places.max(initial=0) + 1) > lookup.shape[1]:
-            lookup = np.full((len(lookup), 2 * width), UNSEEN, np.int32)
-            earlier = self._whole_numbers[:, : 2 * width]
-            lookup[:, : earlier.shape[1]] = earlier
-        lookup[column, places] = found[small]
-        self._whole_numbers = lookup
+
+def _remembering(lookup: Codes, columns: int | Array, numbers: Floats, codes: Array) -> Codes:
+    """The look-up table, or a wider one, with the codes of those numbers that are small and whole."""
+    small = (numbers >= 0) & (numbers < _LOOKUP_CELLS // len(lookup)) & (numbers == np.floor(numbers))
+    places = numbers[small].astype(np.intp)
+    if (width := places.max(initial=0) + 1) > lookup.shape[1]:
+        earlier, lookup = lookup, np.full((len(lookup), 2 * width), UNSEEN, np.int32)
+        lookup[:, : earlier.shape[1]] = earlier
+    lookup[columns if isinstance(columns, int) else columns[small], places] = codes[small]
+    return lookup
 
 
 def chosen_levels(table: Table, name: str, exact: bool = False) -> Levels:

@@ -11,14 +11,17 @@ import numpy as np
 
 from priorly.base.archive import require
 from priorly.base.arrays import Array, Codes, Floats, Ints
+from priorly.base.errors import InputError
 from priorly.base.kernels import inlined, kernel
 from priorly.base.threads import map_blocks
 
 NO_COLUMN = -1
 
-_TILE = 512
+_TILE = 272  # No power of two, at which a tile's lanes would compete for the same places in the cache.
+_COUNTING_LANES = 8
+_SCORING_LANES = 16
 _LOOKUPS_A_THREAD = 100_000
-_FEW_CLASSES = 8
+_FEW_CLASSES = 7
 
 
 class Families:
@@ -54,11 +57,11 @@ class Families:
         shape = self.shapes[family, self.members[family] != NO_COLUMN]
         return flat[self.starts[family] : self.gaps[family]].reshape(*shape, flat.shape[1])
 
-    def locate(self, codes: Codes) -> Ints:
+    def locate(self, codes: Codes) -> Codes:
         """The cell of each family and row."""
-        cells = np.empty((len(self), codes.shape[1]), np.int64)
-        _locate_all(self._checked(codes), self.members, self.shapes, self.starts, cells)
-        return cells
+        cells = np.empty((len(self), codes.shape[1]), np.uint32)
+        _locate(self._checked(codes), self.members, self.shapes, self.starts, 0, codes.shape[1], 1, cells)
+        return cells.view(np.int32)
 
     def count(self, codes: Codes, labels: Codes, weights: Floats | None, counts: Floats) -> Floats:
         """Add the rows to `counts`, which is returned. Gap cells stay at zero."""
@@ -68,7 +71,7 @@ class Families:
 
         def count_some(first: int, last: int) -> None:
             members, shapes, starts = self.members[first:last], self.shapes[first:last], self.starts[first : last + 1]
-            _count(codes, labels, shares, members, shapes, starts, counts)
+            _count(codes, labels, shares, members, shapes, starts, counts.ravel(), counts.shape[1])
 
         map_blocks(count_some, len(self), _LOOKUPS_A_THREAD // max(rows, 1) + 1)
         return counts
@@ -83,7 +86,7 @@ class Families:
         require(sums.shape == (len(bounds) - 1, rows, tables.shape[1]) and sums.flags.c_contiguous, "scores")
         map_blocks(
             lambda start, stop: _score(
-                codes, self.members, self.shapes, self.starts, bounds, tables, sums, start, stop
+                codes, self.members, self.shapes, self.starts, bounds, tables.ravel(), sums, start, stop
             ),
             rows,
             _LOOKUPS_A_THREAD // max(len(self), 1) + 1,
@@ -105,62 +108,58 @@ class Families:
     def _checked(self, codes: Codes, flat: Floats | None = None) -> Codes:
         require(len(codes) == len(self.sizes), "number of columns")
         require(flat is None or (len(flat) == self.cells and flat.flags.c_contiguous), "tables")
+        if (self.cells if flat is None else flat.size) >= 1 << 31:
+            raise InputError("The tables would have over 2 billion cells. Leave out the columns of most values.")
         return np.ascontiguousarray(codes, np.int32)
 
 
-@inlined
-def _locate(codes: Codes, members: Ints, shapes: Ints, starts: Ints, family: int, first: int, cells: Array) -> None:
-    """Fill `cells` with the places, within one family's table, of the rows from `first` on."""
-    gap = np.uint32(starts[family + 1] - starts[family] - 1)
-    for row in range(len(cells)):
-        cells[row] = 0
-    for place in range(members.shape[1]):
-        if members[family, place] != NO_COLUMN:
-            column, size = codes[members[family, place], first:], np.int32(shapes[family, place])
-            for row in range(len(cells)):
-                cell = np.int32(cells[row])
-                cells[row] = np.int32(cell * size + column[row]) if (cell | column[row]) >= 0 else np.int32(-1)
-    for row in range(len(cells)):
-        cells[row] = min(cells[row], gap)
-
-
 @kernel
-def _locate_all(codes: Codes, members: Ints, shapes: Ints, starts: Ints, found: Ints) -> None:
-    cells = np.empty(codes.shape[1], np.uint32)
+def _locate(
+    codes: Codes, members: Ints, shapes: Ints, starts: Ints, first: int, rows: int, step: int, tile: Array
+) -> None:
+    """Fill `tile[family, :rows]` with the cells of the rows from `first` on, times `step`."""
+    start, scale, last = np.uint64(first), np.int32(step), members.shape[1] - 1
     for family in range(len(members)):
-        _locate(codes, members, shapes, starts, family, 0, cells)
-        for row in range(len(cells)):
-            found[family, row] = starts[family] + cells[row]
+        for row in range(rows):
+            tile[family, row] = 0
+        for place in range(last + 1):
+            column, size = members[family, place], np.int32(shapes[family, place])
+            if column < 0:
+                continue
+            if place < last:
+                for row in range(rows):
+                    cell, code = np.int32(tile[family, row]), codes[column, start + np.uint64(row)]
+                    tile[family, row] = np.int32(cell * size + code) if (cell | code) >= 0 else np.int32(-1)
+                continue
+            base, gap = np.int32(starts[family]), np.int32(starts[family + 1] - 1)
+            for row in range(rows):
+                cell, code = np.int32(tile[family, row]), codes[column, start + np.uint64(row)]
+                tile[family, row] = (np.int32(base + cell * size + code) if (cell | code) >= 0 else gap) * scale
 
 
 @kernel
 def _count(
-    codes: Codes, labels: Codes, weights: Floats, members: Ints, shapes: Ints, starts: Ints, counts: Floats
-) -> None:
-    tile = np.empty((4, _TILE), np.uint32)
-    for family in range(0, len(members), 4):
-        together = min(4, len(members) - family)
+    codes: Codes, labels: Codes, weights: Floats, members: Ints, shapes: Ints, starts: Ints, counts: Floats,
+    classes: int,
+) -> None:  # fmt: skip
+    tile = np.empty((_COUNTING_LANES, _TILE), np.uint32)
+    for family in range(0, len(members), _COUNTING_LANES):
+        lanes = members[family : family + _COUNTING_LANES]
         for first in range(0, len(labels), _TILE):
             rows = min(_TILE, len(labels) - first)
-            for lane in range(together):
-                _locate(codes, members, shapes, starts, family + lane, first, tile[lane, :rows])
-            tile_labels, tile_weights = labels[first:], weights[first:]
-            if together == 4:  # Neighbouring rows often share a cell; four tables at once hide the wait for it.
-                a, b = np.uint64(starts[family]), np.uint64(starts[family + 1])
-                c, d = np.uint64(starts[family + 2]), np.uint64(starts[family + 3])
-                for row in range(rows):
-                    label, weight = np.uint32(tile_labels[row]), tile_weights[row]
-                    counts[a + tile[0, row], label] += weight
-                    counts[b + tile[1, row], label] += weight
-                    counts[c + tile[2, row], label] += weight
-                    counts[d + tile[3, row], label] += weight
-            else:
-                for lane in range(together):
-                    for row in range(rows):
-                        counts[starts[family + lane] + tile[lane, row], tile_labels[row]] += tile_weights[row]
+            _locate(codes, lanes, shapes[family:], starts[family:], first, rows, classes, tile)
+            for row in range(rows):
+                label, weight = np.uint32(labels[np.uint64(first + row)]), weights[np.uint64(first + row)]
+                # Neighbouring rows often share a cell; several tables at once hide the wait for it.
+                if len(lanes) == _COUNTING_LANES:
+                    for lane in range(_COUNTING_LANES):
+                        counts[tile[lane, row] + label] += weight
+                else:
+                    for lane in range(len(lanes)):
+                        counts[tile[lane, row] + label] += weight
     for family in range(len(members)):
-        for each in range(counts.shape[1]):
-            counts[starts[family + 1] - 1, each] = 0.0
+        for cell in range((starts[family + 1] - 1) * classes, starts[family + 1] * classes):
+            counts[cell] = 0.0
 
 
 @kernel
@@ -168,35 +167,45 @@ def _score(
     codes: Codes, members: Ints, shapes: Ints, starts: Ints, groups: Ints, tables: Floats, sums: Floats,
     start: int, stop: int,
 ) -> None:  # fmt: skip
-    tile, classes = np.empty((4, _TILE), np.uint32), tables.shape[1]
+    tile, classes = np.empty((_SCORING_LANES, _TILE), np.uint32), sums.shape[2]
     for group in range(len(groups) - 1):
-        for first in range(start, stop, _TILE):
-            rows = min(_TILE, stop - first)
-            out = sums[group, first:]
-            for family in range(groups[group], groups[group + 1], 4):
-                together = min(4, groups[group + 1] - family)
-                for lane in range(together):
-                    _locate(codes, members, shapes, starts, family + lane, first, tile[lane, :rows])
-                if together < 4:
-                    for lane in range(together):
-                        for row in range(rows):
-                            place = np.uint64(starts[family + lane] + tile[lane, row])
-                            for label in range(classes):
-                                out[row, label] += tables[place, label]
-                    continue
-                a, b = np.uint64(starts[family]), np.uint64(starts[family + 1])
-                c, d = np.uint64(starts[family + 2]), np.uint64(starts[family + 3])
-                if classes < _FEW_CLASSES:  # An inner loop over so few would cost more than its additions.
-                    for label in range(classes):
-                        for row in range(rows):
-                            out[row, label] += (tables[a + tile[0, row], label] + tables[b + tile[1, row], label]) + (
-                                tables[c + tile[2, row], label] + tables[d + tile[3, row], label]
-                            )
-                    continue
-                for row in range(rows):
-                    p, q, r, s = a + tile[0, row], b + tile[1, row], c + tile[2, row], d + tile[3, row]
-                    for label in range(classes):
-                        out[row, label] += (tables[p, label] + tables[q, label]) + (tables[r, label] + tables[s, label])
+        for family in range(groups[group], groups[group + 1], _SCORING_LANES):
+            lanes = members[family : min(family + _SCORING_LANES, groups[group + 1])]
+            for first in range(start, stop, _TILE):
+                rows, out = min(_TILE, stop - first), sums[group, first:]
+                _locate(codes, lanes, shapes[family:], starts[family:], first, rows, classes, tile)
+                if classes < _FEW_CLASSES:
+                    _sum_in_registers(tables, tile, len(lanes), rows, out)
+                else:
+                    _sum_in_vectors(tables, tile, len(lanes), rows, out)
+
+
+@inlined
+def _sum_in_registers(tables: Floats, tile: Array, lanes: int, rows: int, out: Floats) -> None:
+    """Three classes at a time, since an inner loop over so few would cost more than its additions."""
+    last = out.shape[1] - 1
+    for label in range(0, last + 1, 3):
+        p, q, r = np.uint64(label), np.uint64(min(label + 1, last)), np.uint64(min(label + 2, last))
+        for row in range(rows):
+            a, b, c = out[row, p], out[row, q], out[row, r]
+            for lane in range(lanes):
+                cell = tile[lane, row]
+                a, b, c = a + tables[cell + p], b + tables[cell + q], c + tables[cell + r]
+            out[row, p], out[row, q], out[row, r] = a, b, c
+
+
+@inlined
+def _sum_in_vectors(tables: Floats, tile: Array, lanes: int, rows: int, out: Floats) -> None:
+    classes, whole = np.uint64(out.shape[1]), lanes - lanes % 4
+    for row in range(rows):
+        for lane in range(0, whole, 4):
+            p, q, r, s = tile[lane, row], tile[lane + 1, row], tile[lane + 2, row], tile[lane + 3, row]
+            for label in range(classes):
+                out[row, label] += (tables[p + label] + tables[q + label]) + (tables[r + label] + tables[s + label])
+        for lane in range(whole, lanes):
+            p = tile[lane, row]
+            for label in range(classes):
+                out[row, label] += tables[p + label]
 
 
 @kernel

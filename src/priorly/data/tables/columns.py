@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from priorly.base.arrays import Codes, Floats
+from priorly.base.arrays import Array, Codes, Floats
 from priorly.data.tables.arrays import distinct_numbers
 from priorly.data.tables.conversion import as_numbers, as_series
 from priorly.data.tables.table import Names, Rows, Table, factorized, row_major
@@ -67,6 +67,15 @@ class Columns(Table):
         # Two of 100,000 values share a 64-bit hash with a chance of 3e-10.
         firsts, indices = factorized(series.hash().to_numpy())
         return series.gather(firsts).to_list(), indices
+
+    def enumerated(self, name: str) -> tuple[list[Any], Array] | None:
+        if self.rows <= _FEW_ROWS or (values := self.declared(name)) is None or len(values) > self.rows:
+            return None
+        column = self._column(name)
+        if not isinstance(column, pl.Series):
+            return values, column.codes
+        indices = column.to_physical()
+        return values, (indices.fill_null(len(values)) if indices.null_count() else indices).to_numpy()
 
     def _column(self, name: str) -> Any:
         column = self._columns[self.position(name)]

@@ -117,6 +117,13 @@ class Table(ABC):
         """Cells among which every value of the column occurs, seldom twice, and each row's index among them."""
         return self.cells(name), np.arange(self.rows, dtype=np.int32)
 
+    def enumerated(self, name: str) -> tuple[list[Any], Array] | None:
+        """The declared values and each row's index among them, where the column is stored so.
+
+        A missing cell has the index -1, or the one past the last value.
+        """
+        return None
+
     def matrix(self, names: Names) -> Array | None:
         """These columns as they stand, where the table is one array of numbers."""
         return None

@@ -44,6 +44,10 @@ class PairCounts:
         self.families = Families(self._members(), self._sizes) if families is None else families
         self.counts: Floats = np.zeros((self.families.cells, classes))
 
+    def __setstate__(self, state: State) -> None:
+        """joblib hands a worker its large arrays read-only."""
+        vars(self).update(state, counts=np.require(state["counts"], requirements=["W", "E"]))
+
     def blank(self, classes: int) -> "PairCounts":
         return PairCounts(Coder(self.coder.copied_schemes(), self.coder.told), self.centres, classes, self.families)
 

@@ -19,6 +19,7 @@ from priorly.distributions.dependence.estimate import Conditional, LiveCounts
 from priorly.distributions.dependence.tree import Tree
 from priorly.distributions.factor import Factor, Section, Term, stored_alpha
 
+_KEPT = ("columns", "alpha", "tuned", "options", "pairs")
 _ROWS_DESCRIBED = 10_000
 _LEAST_ROWS = 4096
 _CELLS_AT_ONCE = 1 << 22
@@ -31,6 +32,9 @@ class DiscreteFactor(Factor[Codes]):
         self.columns, self.alpha, self.tuned, self.options = coder.names, alpha, tuned, options
         self.pairs = PairCounts(coder, self._centres(), classes)
 
+    def __getstate__(self) -> State:
+        return {name: getattr(self, name) for name in _KEPT}
+
     @abstractmethod
     def _centres(self) -> Ints:
         """The columns that are paired with all others: none, one or all."""
@@ -42,7 +46,6 @@ class DiscreteFactor(Factor[Codes]):
     def blank(self, classes: int) -> Self:
         twin = copy(self)
         twin.pairs = self.pairs.blank(classes)
-        twin._drop_estimates()
         return twin
 
     def widened(self, other: Factor[Any], classes: int) -> Self | None:
@@ -127,7 +130,7 @@ class DiscreteFactor(Factor[Codes]):
         return sections
 
     def _drop_estimates(self) -> None:
-        for name in vars(self).keys() - {"columns", "alpha", "tuned", "options", "pairs"}:
+        for name in vars(self).keys() - _KEPT:
             delattr(self, name)
 
 

@@ -74,7 +74,7 @@ def held_out_losses(
 
 @kernel
 def _leave_out(
-    cells: Ints, labels: Codes, shares: Floats, inverses: Floats, inverse_totals: Floats, scores: Floats
+    cells: Codes, labels: Codes, shares: Floats, inverses: Floats, inverse_totals: Floats, scores: Floats
 ) -> None:
     """Take each row's share from the numerators and denominators of its own class."""
     for first in range(0, len(cells), 16):

@@ -1,0 +1,27 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from priorly.data.categories import Categories
+from priorly.data.levels import Levels
+from priorly.data.tables import as_table
+
+
+@pytest.mark.parametrize("declared", ["abc", "cab", "abcz"])
+@pytest.mark.parametrize("cells", [["a", "c", "b"], ["a", None, "c"]])
+@pytest.mark.filterwarnings("error")
+def test_a_long_enum_is_coded_by_its_values(declared, cells):
+    frame = pl.DataFrame({"x": cells * 200}, {"x": pl.Enum(list(declared))})
+    expected = [-1 if cell is None else "abc".index(cell) for cell in cells] * 200
+    for table in map(as_table, (frame, frame.to_pandas())):
+        categories = Categories(("x",), [Levels.declaring("abc")])
+        assert categories.codes(table).tolist() == [expected]
+        assert categories.codes(table.part(slice(1, 500))).tolist() == [expected[1:500]]
+
+
+def test_a_matrix_may_hold_known_new_and_odd_numbers():
+    categories = Categories(("column_1",), [Levels([3, 0.5, 0])])
+    table = as_table(np.array([[0, 3, 0.5, np.nan, 7, -2, 7, 1e12]]).T)
+    assert categories.codes(table).tolist() == [[2, 0, 1, -1, -1, -1, -1, -1]]
+    for _ in range(2):
+        assert categories.codes(table, learning=True).tolist() == [[2, 0, 1, -1, 3, 4, 3, 5]]
