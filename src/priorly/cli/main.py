@@ -13,7 +13,7 @@ import typer
 import priorly
 from priorly.base import progress
 from priorly.base.errors import InputError, Notice
-from priorly.cli import evaluate, inspect, learn, predict
+from priorly.cli import evaluate, inspect, learn, messages, net, predict
 from priorly.cli.display import TerminalDisplay
 from priorly.cli.output import tell
 
@@ -32,9 +32,12 @@ for command in (
     inspect.show,
     learn.update,
     learn.forget,
+    messages.correct,
+    messages.recalibrate,
     learn.merge,
 ):
     app.command()(command)
+app.add_typer(net.app, name="net")
 
 
 def _print_version(asked: bool) -> None:

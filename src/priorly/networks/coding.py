@@ -77,9 +77,12 @@ class Coder:
         code = self._levels[variable].find(cell)
         if code != UNSEEN:
             return code
-        if isinstance(cell, Real) and self._graph.names[variable] not in self._bins:  # A file's 1.50 is read as 1.5.
-            same = [code for code, state in enumerate(self._states[variable]) if _as_number(state) == cell]
+        number = _as_number(cell)
+        if number == number and self._graph.names[variable] not in self._bins:  # A spreadsheet turns 1.50 into 1.5.
+            same = [code for code, state in enumerate(self._states[variable]) if _as_number(state) == number]
             return same[0] if len(same) == 1 else UNSEEN
+        if isinstance(cell, str) and cell.startswith(("'=", "'+", "'-", "'@")):  # As written for a spreadsheet.
+            return self._levels[variable].find(cell[1:])
         return MISSING if spelling(cell).casefold() in _GAPS else UNSEEN
 
     def _cure(self, variable: int, value: Any) -> str:
@@ -151,7 +154,7 @@ class Coder:
         found = self._levels[variable].codes(cells)
         for place in np.flatnonzero(found == UNSEEN).tolist():
             found[place] = self._find(variable, cells[place])
-        codes = found[indices]
+        codes = found.take(indices, mode="clip")
         if UNSEEN in found and len(unseen := np.flatnonzero(codes == UNSEEN)):
             if bins is None:
                 cell = cells[indices[unseen[0]]]
@@ -192,5 +195,5 @@ class Coder:
 def _as_number(state: Any) -> float:
     try:
         return float(state)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         return math.nan

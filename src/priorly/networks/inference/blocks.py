@@ -17,6 +17,7 @@ MAX_CHOICES = 1024
 
 _NEARLY_ZERO = 1e-3
 _MAX_LOOSE_CHOICES = 64
+_MAX_DETERMINED = 32
 
 
 class Sweep(NamedTuple):
@@ -103,18 +104,35 @@ class Blocking:
                 yield block
                 continue
             self.is_whole = False
-            covered: set[int] = set()
-            for table in self._tables_of(tied, hard):
-                if (block := self._block(self._free_members(table), MAX_CHOICES)) is not None:
-                    covered.update(block.variables)
-                    yield block
-            for member in self._in_order(tied - covered):
-                yield self._single(member, self._tables_of([member], self.causes))
+            yield from self._overlapping(tied, hard)
         for table in shared:
             members = self._free_members(table)
             is_apart = len({enclosing.get(member, member) for member in members}) > 1
             if is_apart and 0 < least[table] <= _NEARLY_ZERO and (block := self._block(members, _MAX_LOOSE_CHOICES)):
                 yield block
+
+    def _overlapping(self, tied: set[int], hard: set[int]) -> Iterator[_Block]:
+        """For a tie that is too large: a block for each family and each variable, with what these determine."""
+        tables = self._tables_of(tied, hard)
+        fixed = {table for table in tied & hard if self._observed_slice(table).max(axis=-1).min() == 1}
+        covered: set[int] = set()
+        tried: set[frozenset[int]] = set()
+        for seeds in [*map(self._free_members, tables), *([member] for member in self._in_order(tied))]:
+            members = list(seeds)
+            for member in members:
+                if len(members) < _MAX_DETERMINED:
+                    members += [
+                        child for child in self._graph.children[member] if child in fixed and child not in members
+                    ]
+            if len(seeds) == len(members) == 1 or frozenset(members) in tried:
+                continue
+            tried.add(frozenset(members))
+            block = self._block(members, MAX_CHOICES) or (self._block(seeds, MAX_CHOICES) if len(seeds) > 1 else None)
+            if block is not None:
+                covered.update(block.variables)
+                yield block
+        for member in self._in_order(tied - covered):
+            yield self._single(member, self._tables_of([member], self.causes))
 
     def _single(self, variable: int, tables: list[int]) -> _Block:
         return _Block([variable], np.arange(self._layout.cards[variable])[:, None], tables)

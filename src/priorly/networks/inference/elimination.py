@@ -8,26 +8,29 @@ Messages are scaled to a largest value of 1. A row in which a product could stil
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from priorly.base.arrays import Codes, Flags, Floats, Ints
-from priorly.base.kernels import inlined, kernel
+from priorly.base.kernels import borrowing_kernel, inlined
 from priorly.networks.inference.ordering import MAX_WIDTH
 from priorly.networks.layout import Layout
 
 MISSING, SOFT = -1, -2
 LIKELIHOOD, MARGINALS, JOINT, COUNTS, BEST, DRAW = range(6)
 
-_SET, _MULTIPLY, _ADD, _GATHER = range(4)
+# NumPy integers, since a plain int as an argument has its callee compiled once more for that value.
+_NUMBERS: Any = np.arange(4, dtype=np.int64)
+_SET, _MULTIPLY, _ADD, _GATHER = _NUMBERS
+_ZERO = _NUMBERS[0]
 _RUN = 128
 _LEAST_PRODUCT = 1e-280
 _ONE = np.uint64(1)
 
 
 class Numbers(NamedTuple):
-    """The tables' values and their logs; for each table, its least positive value and whether it holds a zero."""
+    """The tables' values and their logs; each table's least positive value; and the states that a zero can rule out."""
 
     values: Floats
     logs: Floats
@@ -35,12 +38,15 @@ class Numbers(NamedTuple):
     has_zero: Flags
 
     @classmethod
-    def of(cls, values: Floats, starts: Ints) -> "Numbers":
+    def of(cls, values: Floats, layout: Layout) -> "Numbers":
         values = np.require(values, np.float64, ("C", "W"))
         with np.errstate(divide="ignore"):
             logs = np.log(values)
-        floors = np.minimum.reduceat(np.where(values > 0, values, 1.0), starts[:-1])
-        return cls(values, logs, floors, np.logical_or.reduceat(values == 0, starts[:-1]))
+        floors = np.minimum.reduceat(np.where(values > 0, values, 1.0), layout.table_starts[:-1])
+        zeros, has_zero = np.flatnonzero(values == 0), np.zeros(layout.state_starts[-1], np.bool_)
+        owners = np.searchsorted(layout.table_starts, zeros, "right") - 1
+        has_zero[layout.state_starts[owners] + (zeros - layout.table_starts[owners]) % layout.cards[owners]] = True
+        return cls(values, logs, floors, has_zero)
 
 
 class Question(NamedTuple):
@@ -90,7 +96,7 @@ _CARD, _STEP, _DIGIT = range(3)
 _PEAK, _FLOOR = range(2)
 
 
-@kernel
+@borrowing_kernel
 def eliminate(
     layout: Layout, numbers: Numbers, question: Question, space: Space, work: Floats, order: Ints, rows: Codes,
     weights: Floats, log_probabilities: Floats, out: Floats, filled: Codes, start: int, stop: int,
@@ -106,7 +112,7 @@ def eliminate(
         for variable in range(len(layout.cards)):
             if not least <= rows[row, variable] < layout.cards[variable]:
                 return row, -1.0
-        _select(layout, numbers.has_zero, question, space, rows[row])
+        select(layout, numbers.has_zero, question, space, rows[row])
         buckets, end, needed = _assign(layout, question, space, order)
         if needed > len(work):
             return row, needed
@@ -128,10 +134,10 @@ def eliminate(
     return stop, 0.0
 
 
-@kernel
-def _select(layout: Layout, has_zero: Flags, question: Question, space: Space, row: Codes) -> None:
+@borrowing_kernel
+def select(layout: Layout, has_zero: Flags, question: Question, space: Space, row: Codes) -> None:
     """Keep the ancestors of what is asked or given. For posteriors, keep only what is linked to the question, or to
-    a zero that could make the evidence impossible."""
+    an observed state that a zero could rule out: nothing else can make the evidence impossible."""
     marks, state, active, starts, members = space.marks, space.state, space.active, layout.starts, layout.members
     whole, waiting = question.task != MARGINALS and question.task != JOINT, 0
     for variable in range(len(row)):
@@ -144,7 +150,9 @@ def _select(layout: Layout, has_zero: Flags, question: Question, space: Space, r
         for at in range(starts[variable], starts[variable + 1] - 1):
             marks[_RELEVANT, members[at]] |= relevant
         asked = (question.columns[variable] >= 0) & (state[variable] < 0)
-        active[variable] = (relevant > 0) & (whole | asked | has_zero[variable] | (row[variable] == SOFT))
+        code = row[variable]
+        doubtful = (code == SOFT) | ((code >= 0) & has_zero[layout.state_starts[variable] + (code if code > 0 else 0)])
+        active[variable] = (relevant > 0) & (whole | asked | doubtful)
         marks[_STACK, waiting] = variable
         waiting += active[variable] & (not whole)
     while waiting:
@@ -172,7 +180,7 @@ def _first_bucket(variables: Ints, start: int, stop: int, state: Ints, marks: In
     return first
 
 
-@kernel
+@borrowing_kernel
 def _widen(scopes: Ints, start: int, width: int, bucket: int) -> int:
     """Add a bucket's variable to a sorted scope, and give the new width."""
     place = start + width
@@ -186,7 +194,7 @@ def _widen(scopes: Ints, start: int, width: int, bucket: int) -> int:
     return width + 1
 
 
-@kernel
+@borrowing_kernel
 def _assign(layout: Layout, question: Question, space: Space, order: Ints) -> tuple[int, int, float]:
     """Lay out the buckets. Gives their number, where they end in `work`, and the length of `work` that is needed."""
     marks, state, buckets, scopes, starts = space.marks, space.state, space.buckets, space.scopes, layout.starts
@@ -204,9 +212,9 @@ def _assign(layout: Layout, question: Question, space: Space, order: Ints) -> tu
             if bucket < count:
                 marks[_NEXT_TABLE, table], buckets[bucket, _FIRST_TABLE] = buckets[bucket, _FIRST_TABLE], table
     joint = _first_bucket(question.together, 0, len(question.together), state, marks)
-    used, end, largest = 0, 0.0, 0.0
+    used, end, largest = _ZERO, 0.0, 0.0
     for bucket in range(count):
-        width, table, child = 0, buckets[bucket, _FIRST_TABLE], buckets[bucket, _FIRST_CHILD]
+        width, table, child = _ZERO, buckets[bucket, _FIRST_TABLE], buckets[bucket, _FIRST_CHILD]
         while child >= 0:
             for at in range(buckets[child, _SCOPE] + 1, buckets[child, _SCOPE] + buckets[child, _WIDTH]):
                 width = _widen(scopes, used, width, scopes[at])
@@ -267,7 +275,7 @@ def _aim_at_message(buckets: Ints, scopes: Ints, axes: Ints, child: int) -> None
         step *= axes[_CARD, axis]
 
 
-@kernel
+@borrowing_kernel
 def _sweep(cells: Floats, other: Floats, base: int, axes: Ints, width: int, offsets: Ints, operation: int) -> None:
     """Combine each of a bucket's cells with the cell of `other` that it corresponds to, and clear the steps."""
     run, outer = 1, width
@@ -304,7 +312,7 @@ def _sweep(cells: Floats, other: Floats, base: int, axes: Ints, width: int, offs
         axes[_STEP, axis] = 0
 
 
-@kernel
+@borrowing_kernel
 def _collect(
     layout: Layout, numbers: Numbers, question: Question, space: Space, work: Floats, row: Codes, count: int,
     in_logs: bool,
@@ -347,7 +355,7 @@ def _collect(
     return total
 
 
-@kernel
+@borrowing_kernel
 def _sum_out(cells: Floats, message: Floats) -> tuple[float, float]:
     """Sum over the first axis, and scale. Gives the divisor, and the least positive value that is left."""
     rest = len(message)
@@ -366,7 +374,7 @@ def _sum_out(cells: Floats, message: Floats) -> tuple[float, float]:
     return peak, least / peak
 
 
-@kernel
+@borrowing_kernel
 def _sum_out_logs(cells: Floats, message: Floats, maximise: bool) -> None:
     """Maximise over the first axis; or sum, and leave the cells as probabilities given the other axes."""
     rest = len(message)
@@ -384,7 +392,7 @@ def _sum_out_logs(cells: Floats, message: Floats, maximise: bool) -> None:
             message[column] += math.log(total)
 
 
-@kernel
+@borrowing_kernel
 def _distribute(
     layout: Layout, question: Question, space: Space, work: Floats, count: int, end: int, in_logs: bool, weight: float,
     out: Floats,
@@ -436,10 +444,10 @@ def _distribute(
                 axis = buckets[space.marks[_BUCKET, question.together[place]], _AXIS]
                 axes[_STEP, axis] = step
                 step *= axes[_CARD, axis]
-            _sweep(cells, out, 0, axes, width, offsets, _GATHER)
+            _sweep(cells, out, _ZERO, axes, width, offsets, _GATHER)
 
 
-@kernel
+@borrowing_kernel
 def _choose(cards: Ints, task: int, space: Space, work: Floats, count: int, uniform: Floats, filled: Codes) -> None:
     """From the last bucket back, give each variable its best state or a drawn one, given those already chosen."""
     buckets, state = space.buckets, space.state

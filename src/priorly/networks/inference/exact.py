@@ -25,8 +25,9 @@ from priorly.networks.inference.elimination import (
     Question,
     Space,
     eliminate,
+    select,
 )
-from priorly.networks.inference.ordering import Plan, find_plan
+from priorly.networks.inference.ordering import MAX_TRIES, find_order
 from priorly.networks.layout import Layout
 
 DEFAULT_MEMORY_GB = 1.5
@@ -35,7 +36,7 @@ _NO_INTS, _NO_FLOATS, _NO_CODES = np.empty(0, np.int64), np.empty(0), np.empty((
 _NO_OUT = np.empty((1, 0))
 _CELLS_A_BLOCK = 4_000
 _MAX_BLOCKS = 16
-_KEPT_PLANS = 128
+_KEPT_ORDERS = 256
 _DRAWN_CELLS = 1 << 22
 
 
@@ -67,6 +68,12 @@ class _Job(NamedTuple):
     filled: Codes = _NO_CODES
 
 
+class _Part(NamedTuple):
+    job: _Job
+    order: Ints
+    cells: float
+
+
 class Exact:
     """Rows are int32 arrays with a code for each variable: a state, MISSING, or SOFT where `soft` has likelihoods.
 
@@ -78,9 +85,10 @@ class Exact:
         self.graph, self.layout = graph, layout
         count = len(layout.cards)
         self._all, self._none = layout.state_starts[:-1].copy(), np.full(count, -1, np.int64)
-        self._order = find_plan(layout, np.ones(count, np.bool_), layout.cards > 1, _NO_INTS, tries=3).order
+        self._order = find_order(layout, np.ones(count, np.bool_), layout.cards > 1, _NO_INTS, tries=3)
+        self._ends = [variable for variable, children in enumerate(graph.children) if not children]
         self._usual_cells = 10_000 + 200 * count  # Below this, looking for a better order costs more than it saves.
-        self._plans: dict[bytes, Plan] = {}
+        self._orders: dict[bytes, Ints] = {}
         self._idle: list[tuple[Space, Floats]] = []
 
     def numbers(self, values: Floats | Numbers) -> Numbers:
@@ -88,7 +96,7 @@ class Exact:
         if isinstance(values, Numbers):
             return values
         require(values.shape == (self.layout.table_starts[-1],), "table size")
-        return Numbers.of(values, self.layout.table_starts)
+        return Numbers.of(values, self.layout)
 
     def log_probabilities(self, values: Floats | Numbers, rows: Codes, soft: Floats = _NO_FLOATS) -> Floats:
         """The log-probability of each row's evidence."""
@@ -201,7 +209,7 @@ class Exact:
                 start, cells = self._eliminate(job, space, work, self._order, start, stop)
                 if start < stop:
                     require(cells > 0, "state codes")
-                    self._run_costly(job, space, start, cells, memory_limit() / share)
+                    self._run_costly(job, space, start, memory_limit() / share)
                     start += 1
         except TooLarge as error:
             if share == 1:
@@ -218,22 +226,53 @@ class Exact:
             job.out, job.filled, start, stop,
         )  # fmt: skip
 
-    def _run_costly(self, job: _Job, space: Space, row: int, cells: float, limit: float) -> None:
-        order = self._plan(space.active, space.active & (space.state < 0), job.question.together).order
-        own_cells = self._eliminate(job, space, _NO_FLOATS, order, row, row + 1)[1]
-        if own_cells >= cells:
-            order, own_cells = self._order, cells
-        if own_cells > limit:
-            raise _too_large(own_cells)
-        self._eliminate(job, space, np.empty(math.ceil(own_cells)), order, row, row + 1)
+    def _run_costly(self, job: _Job, space: Space, row: int, limit: float) -> None:
+        parts = [self._planned(job, space, row)]
+        if job.question.task == MARGINALS and job.question.columns is self._all:
+            ends = [end for end in self._ends if job.rows[row, end] == MISSING]
+            if parts[0].cells > 8 * self._usual_cells and len(ends) > 1:
+                least = self._planned(self._asking(job, space, row, []), space, row, tries=1).cells
+                parts = self._divided(parts[0], space, row, ends, least)
+        if (largest := max(part.cells for part in parts)) > limit:
+            raise _too_large(largest)
+        work = np.empty(math.ceil(largest))
+        for part in parts:
+            self._eliminate(part.job, space, work, part.order, row, row + 1)
 
-    def _plan(self, tables: Flags, free: Flags, together: Ints) -> Plan:
+    def _divided(self, whole: _Part, space: Space, row: int, ends: list[int], least: float) -> list[_Part]:
+        """Marginals in several passes, where that is cheaper: each prunes the unobserved ends that others cover."""
+        if len(ends) < 2 or whole.cells < 2 * (least + self._usual_cells) or math.isinf(least):
+            return [whole]
+        parts = []
+        for half in (ends[: len(ends) // 2], ends[len(ends) // 2 :]):
+            part = self._planned(self._asking(whole.job, space, row, half), space, row, tries=1)
+            parts += self._divided(part, space, row, half, least)
+            if sum(part.cells for part in parts) > whole.cells:
+                return [whole]
+        return parts
+
+    def _asking(self, job: _Job, space: Space, row: int, ends: list[int]) -> _Job:
+        """The job cut down to the ancestors of these variables and of the evidence."""
+        columns = self._none.copy()
+        columns[ends] = 0
+        select(
+            self.layout, job.numbers.has_zero, Question(LIKELIHOOD, columns, _NO_INTS, _NO_FLOATS), space, job.rows[row]
+        )
+        return job._replace(question=job.question._replace(columns=np.where(space.active, self._all, -1)))
+
+    def _planned(self, job: _Job, space: Space, row: int, tries: int = MAX_TRIES) -> _Part:
+        """With the better of the network's order and one found for this row."""
+        usual = _Part(job, self._order, self._eliminate(job, space, _NO_FLOATS, self._order, row, row + 1)[1])
+        if usual.cells < self._usual_cells:
+            return usual
+        tables, free, together = space.active, space.active & (space.state < 0), job.question.together
         key = tables.tobytes() + free.tobytes() + together.tobytes()
-        if (plan := self._plans.get(key)) is None:
-            if len(self._plans) >= _KEPT_PLANS:
-                self._plans.clear()
-            plan = self._plans[key] = find_plan(self.layout, tables, free, together)
-        return plan
+        if (order := self._orders.get(key)) is None:
+            if len(self._orders) >= _KEPT_ORDERS:
+                self._orders.clear()
+            order = self._orders[key] = find_order(self.layout, tables, free, together, tries)
+        own = _Part(job, order, self._eliminate(job, space, _NO_FLOATS, order, row, row + 1)[1])
+        return own if own.cells < usual.cells else usual
 
 
 def _too_large(cells: float) -> TooLarge:

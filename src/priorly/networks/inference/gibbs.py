@@ -14,7 +14,7 @@ from priorly.base.threads import map_threads
 from priorly.networks.inference.blocks import Blocking, Sweep
 from priorly.networks.inference.exact import Exact, TooLarge
 from priorly.networks.inference.forward import Forward, Tally, group_strides
-from priorly.networks.layout import starts_of
+from priorly.networks.layout import Layout, starts_of
 
 CHAINS = 16
 BURN_IN = 500
@@ -24,7 +24,10 @@ MAX_R_HAT = 1.1
 _START_DRAWS = 1000
 _UPDATES_A_CALL = 1 << 16
 _LEAST_TOTAL = 1e-200
-_HARMLESS_SPREAD = 0.05
+_LEAST_VARIANCE = 0.02  # Or one chain's brief visit to a rare state would count as disagreement.
+# Chains that mix slowly run on for so many times as long, and keep sweeps that lie further apart.
+_ROUNDS = ((1, 1.02), (4, MAX_R_HAT), (16, MAX_R_HAT))
+_STUCK_R_HAT = 3.0
 
 
 class _Counted(NamedTuple):
@@ -50,23 +53,32 @@ def gibbs(
     asked = _Counted(cells[:-1].copy(), starts_of(map(len, groups)), np.array(steps, np.int64))
     free = np.array(blocking.free, np.int64)
     watched = np.column_stack([free, layout.state_starts[free]])
-    half = max(-(-count // CHAINS), LEAST_SWEEPS) // 2 + 1
-    visits, kept = np.zeros((CHAINS, 2, layout.state_starts[-1])), np.zeros((CHAINS, cells[-1]))
     step = _UPDATES_A_CALL // (len(sweep.choices) + 1) + 1
+    generators = [np.random.default_rng([seed, chain]) for chain in range(CHAINS)]
+    states = [starts[chain % len(starts)].astype(np.int64) for chain in range(CHAINS)]
 
-    def run(chain: int) -> None:
-        generator, state = np.random.default_rng([seed, chain]), starts[chain % len(starts)].astype(np.int64)
-        own_visits, own_kept = visits[chain].copy(), kept[chain].copy()
-        share = (count + chain) // CHAINS
+    def run(chain: int) -> tuple[Floats, Floats]:
+        visits, kept, state = np.zeros((2, layout.state_starts[-1])), np.zeros(cells[-1]), states[chain].copy()
         for first in range(-BURN_IN, 2 * half, step):
-            uniform = generator.random((min(step, 2 * half - first), len(sweep.choices)))
-            _run(sweep, values, uniform, state, first, half, share, watched, own_visits, asked, own_kept)
+            uniform = generators[chain].random((min(step, 2 * half - first), len(sweep.choices)))
+            _run(sweep, values, uniform, state, first, half, (count + chain) // CHAINS, watched, visits, asked, kept)
             advance(len(uniform))
-        visits[chain], kept[chain] = own_visits, own_kept
+        states[chain] = state
+        return visits / half, kept
 
-    with progress.task("Gibbs sampling", CHAINS * (BURN_IN + 2 * half)) as advance:
-        map_threads(run, range(CHAINS))
-    r_hat = _agreement(engine, visits.reshape(2 * CHAINS, -1) / half)
+    for stretch, good_enough in _ROUNDS:
+        half = stretch * max(count // CHAINS, LEAST_SWEEPS) // 2 + 1
+        with progress.task("Gibbs sampling", CHAINS * (BURN_IN + 2 * half)) as advance:
+            visits, kept = map(np.array, zip(*map_threads(run, range(CHAINS)), strict=True))
+        r_hat, worst = _disagreement(layout, visits.reshape(2 * CHAINS, -1))
+        if not good_enough < r_hat < _STUCK_R_HAT:
+            break
+    if r_hat > MAX_R_HAT:
+        raise InputError(
+            f"The Gibbs chains disagree on {quoted(engine.graph.names[worst])} (R-hat {r_hat:.4g}, above {MAX_R_HAT}), "
+            "so their answer cannot be trusted: values at or near zero in the tables hold them in place. "
+            "Use method='exact' or method='weighting' (--method in the command)."
+        )
     shares, sizes = kept.sum(axis=0) / count, kept[:, : cells[1]].sum(axis=1, keepdims=True)
     variances = ((kept - sizes * shares) ** 2).sum(axis=0) / count**2 * CHAINS / (CHAINS - 1)
     varying = variances > 0
@@ -101,20 +113,13 @@ def _starts(
     return starts
 
 
-def _agreement(engine: Exact, shares: Floats) -> float:
-    """The largest split R-hat of any variable, sqrt(1 + between / within), from each half chain's shares of states."""
-    starts = engine.layout.state_starts[:-1]
+def _disagreement(layout: Layout, shares: Floats) -> tuple[float, int]:
+    """The largest split R-hat, sqrt(1 + between / within), and its variable, from half chains' shares of states."""
+    starts = layout.state_starts[:-1]
     between = np.add.reduceat(shares.var(axis=0, ddof=1), starts)
     within = np.add.reduceat((shares * (1 - shares)).mean(axis=0), starts)
-    r_hats = np.sqrt(1 + between / np.maximum(within, 1e-12))
-    worst = int(np.argmax(np.where(between > 2 * _HARMLESS_SPREAD**2, r_hats, 0)))
-    if r_hats[worst] > MAX_R_HAT and between[worst] > 2 * _HARMLESS_SPREAD**2:
-        raise InputError(
-            f"The Gibbs chains disagree on {quoted(engine.graph.names[worst])} (R-hat {r_hats[worst]:.3g}, above "
-            f"{MAX_R_HAT}), so their answer cannot be trusted: values at or near zero in the tables hold them in "
-            "place. Use method='exact' or method='weighting', or try more samples."
-        )
-    return float(r_hats.max())
+    r_hats = np.sqrt(1 + between / np.maximum(within, _LEAST_VARIANCE))
+    return float(r_hats.max()), int(r_hats.argmax())
 
 
 @kernel

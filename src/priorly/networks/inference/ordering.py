@@ -1,42 +1,34 @@
 """Choosing the order in which variables are eliminated, so that the tables along the way stay small."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from priorly.base.arrays import Flags, Floats, Ints
-from priorly.base.kernels import kernel
+from priorly.base.kernels import borrowing_kernel, kernel
 from priorly.networks.layout import Layout
 
 MAX_WIDTH = 62
+MAX_TRIES = 24
 
-_MAX_TRIES = 24
+_HOPELESS_CELLS = 1e12
 _CELLS_A_TRY = 1500  # For each variable: another try is made only while it costs a small share of the arithmetic.
 _FILL, _WEIGHTED_FILL, _SIZE = 0, 1, 2
 
 
-class Plan(NamedTuple):
-    """An order of elimination and the cells of its tables, which are infinite where the search gave up."""
-
-    order: Ints
-    cells: float
-
-
-def find_plan(layout: Layout, families: Flags, free: Flags, together: Ints, tries: int = _MAX_TRIES) -> Plan:
+def find_order(layout: Layout, families: Flags, free: Flags, together: Ints, tries: int) -> Ints:
     """The best of several greedy orders of the `free` variables, which `families` and `together` link."""
     count = int(np.count_nonzero(free))
-    best = None
+    best, least = np.flatnonzero(free), math.inf
     for attempt in range(tries):
         order = np.empty(count, np.int64)
         noise = np.zeros(len(free)) if attempt < 3 else np.random.default_rng(attempt).random(len(free))
         rule = (_WEIGHTED_FILL, _FILL, _SIZE)[attempt if attempt < 3 else attempt % 2]
         cells = _greedy(layout.cards, layout.starts, layout.members, families, free, together, rule, noise, order)
-        if best is None or cells < best.cells:
-            best = Plan(order, cells)
-        if best.cells < _CELLS_A_TRY * (count + 20) * (attempt + 1) or (attempt >= 2 and best.cells > 1e12):
+        if cells <= least:
+            best, least = order, cells
+        if least < _CELLS_A_TRY * (count + 20) * (attempt + 1) or (attempt >= 2 and least > _HOPELESS_CELLS):
             break
-    assert best is not None
     return best
 
 
@@ -108,14 +100,14 @@ def _greedy(
     return cells
 
 
-@kernel
+@borrowing_kernel
 def _touch(graph: Floats, links: Ints, used: Ints, variable: int) -> None:
     if not graph[_STALE, variable]:
         graph[_STALE, variable], links[_CHANGED, used[1]] = 1, variable
         used[1] += 1
 
 
-@kernel
+@borrowing_kernel
 def _rescore(graph: Floats, links: Ints, used: Ints, rule: int, noise: Floats) -> None:
     """Bring the changed variables' scores up to date, in a tournament tree whose root is the least."""
     for place in range(used[1]):
@@ -131,7 +123,7 @@ def _rescore(graph: Floats, links: Ints, used: Ints, rule: int, noise: Floats) -
     used[1] = 0
 
 
-@kernel
+@borrowing_kernel
 def _slot(links: Ints, first: int, second: int) -> int:
     """Where an edge's key stands in the hash set, or the empty place where it would."""
     key = (first << 32) + second if first < second else (second << 32) + first
@@ -141,7 +133,7 @@ def _slot(links: Ints, first: int, second: int) -> int:
     return int(slot)
 
 
-@kernel
+@borrowing_kernel
 def _join(graph: Floats, links: Ints, used: Ints, free: Flags, group: Ints) -> bool:
     """Link every pair of a group's free variables. False where the graph has grown too dense to be of use."""
     for place in range(len(group)):
