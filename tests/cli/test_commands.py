@@ -154,9 +154,6 @@ def test_bad_input_gets_one_message_and_changes_no_file(command, scratch, line, 
     command(f"train {WEATHER} --model nb -o m")
     (scratch / "header.csv").write_text("a,b\n")
     (scratch / "old.csv").write_text("old")
-    files = lambda: {
-        path: path.read_bytes() for path in scratch.rglob("*") if path.is_file() and path.suffix != ".lock"
-    }
     before, outcome = files_in(scratch), command(line, status=2)
     (error,) = [line for line in outcome.err.splitlines() if line.startswith("Error")]
     assert all(word in error for word in words), error
