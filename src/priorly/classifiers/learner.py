@@ -15,7 +15,7 @@ from priorly.classifiers.examples import Examples, read_examples
 from priorly.classifiers.inputs import Groups, Inputs
 from priorly.classifiers.priors import Prior
 from priorly.classifiers.tally import CURE_FOR_SCHEMAS, Tally
-from priorly.data.levels import Levels
+from priorly.data.levels import Levels, spelling
 from priorly.data.tables import Names, Table, as_table, is_source
 from priorly.data.tables.columns import Row
 from priorly.distributions.factor import Factor, Labelled
@@ -157,7 +157,10 @@ class Learner(Estimator):
         if inputs.target and all(isinstance(label, str) for label in self._tally.labels.values or [0]):
             as_text += (inputs.target,)
         expected = inputs.layout or inputs.used
-        return ReadOptions(as_text=as_text + inputs.identifiers, expected=expected, expected_target=inputs.target)
+        options = ReadOptions(as_text=as_text + inputs.identifiers, expected=expected, expected_target=inputs.target)
+        if len(inputs.used) == 1 and self._columns_of("text"):
+            return replace(options, text_column=inputs.used[0], classes=tuple(map(spelling, self._tally.labels.values)))
+        return options
 
     def _matched(self, X: Any, learning: bool = False) -> Table:
         table = X if isinstance(X, Row) else as_table(X, self.read_options() if is_source(X) else None)

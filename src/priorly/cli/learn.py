@@ -1,6 +1,7 @@
 """The commands that write a model: train, update, forget and merge."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -134,13 +135,20 @@ def _change_file(
     reading: tuple[bool | None, str | None, str | None, str | None],
     json: bool,
 ) -> None:
+    with changing(path, json) as learner:
+        _change(learner, method, open_data(data, *reading, learner.read_options()), target)
+
+
+@contextmanager
+def changing(path: str, json: bool) -> Iterator["Classifier"]:
+    """The model of a file, which is locked meanwhile, and is saved if the block ends well."""
     from priorly.loading import load_classifier
 
     if not Path(path).expanduser().is_file():
         load_classifier(path)  # For its error, before a lock file is made.
     with locked(path):
         learner = load_classifier(path)
-        _change(learner, method, open_data(data, *reading, learner.read_options()), target)
+        yield learner
         _save(learner, path, json)
 
 

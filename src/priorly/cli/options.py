@@ -12,13 +12,17 @@ ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A model file.",
 Data = Annotated[
     str,
     typer.Argument(
-        metavar="DATA", help="A table, a glob, a folder of messages, or - for standard input.", show_default=False
+        metavar="DATA",
+        help="A table, a glob, a message or a folder of them, or - for standard input.",
+        show_default=False,
     ),
 ]
 ManyData = Annotated[
     list[str],
     typer.Argument(
-        metavar="DATA...", help="Tables, globs, folders of messages, or - for standard input.", show_default=False
+        metavar="DATA...",
+        help="Tables, globs, folders of messages, CLASS=MAILBOX, or - for standard input.",
+        show_default=False,
     ),
 ]
 

@@ -48,10 +48,11 @@ def predict(
     expected = classifier.read_options()
     copied = [name for name in keep or [] if classifier.kinds_.get(name, "ignore") == "ignore"]
     stream = open_data(data, header, encoding, sheet, base=replace(expected, as_text=[*expected.as_text, *copied]))
-    frames, rows, done = [], 0, 0
+    frames, rows, done, named = [], 0, 0, stream.lists_messages
     with about(stream.name), table_writer(output) as write, progress.task("Predicting", stream.size) as advance:
         for batch in stream.batches():
             frame = _predictions(classifier, batch, keep or [], costs)
+            frame = _with_places(frame, batch) if named else frame
             frames.append(frame) if json and output is None else write(frame)
             rows += frame.height
             advance(batch.done - done, f"{rows:,} rows")
@@ -59,6 +60,12 @@ def predict(
     if json:
         listed = {"predictions": [row for frame in frames for row in frame.to_dicts()]}
         print_json({"rows": rows, "classes": labels} | (listed if output is None else {"file": output}))
+
+
+def _with_places(frame: "pl.DataFrame", batch: "Batch") -> "pl.DataFrame":
+    import polars as pl
+
+    return frame.insert_column(0, pl.Series("message", [batch.place(row) for row in range(frame.height)], pl.String))
 
 
 def _predictions(classifier: "Classifier", batch: "Batch", keep: list[str], costs: "Loss | None") -> "pl.DataFrame":

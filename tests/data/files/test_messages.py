@@ -92,9 +92,9 @@ def test_a_maildir_and_an_mbox(write, tmp_path):
 
 def test_one_message_whatever_it_looks_like(write):
     for text in ("a,b\n1,2", "Note: call me\nsoon"):
-        assert TableStream(write(text), ReadOptions(message=True)).read().frame.rows() == [(text,)]
+        assert TableStream(write(text, "note"), ReadOptions(text_column="text")).read().frame.rows() == [(text,)]
     delivered = b"From ann Mon Jan  1 00:00:00 2024\n" + bytes(mail("hi\n\nFrom now on"))
-    (text,) = TableStream(write(delivered, "mail"), ReadOptions(message=True)).read().frame["text"]
+    (text,) = TableStream(write(delivered, "mail"), ReadOptions(text_column="text")).read().frame["text"]
     assert text == "Hello\nann@example.org\nhi\n\nFrom now on"
 
 

@@ -155,7 +155,7 @@ def test_the_most_telling_words_are_shown():
     texts = ["the 大奖 prize", "a prize, the 大奖", "the meeting", "a meeting at the office"]
     for kind, spam in (("text", {"prize", "大奖"}), (pr.Text("set"), {"prize", "大"})):
         model = pr.NaiveBayes(columns=kind).fit(texts, ["spam", "spam", "ham", "ham"])
-        words = {label: words.split() for label, words in model.describe()[1].rows}
+        words = {label: words for label, *words in model.describe()[1].rows}
         assert words["ham"][0] == "meeting"
         assert spam <= set(words["spam"][:4])
 

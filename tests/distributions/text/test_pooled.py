@@ -90,6 +90,13 @@ def test_recalibrating_on_fresh_rows_mends_weights_that_were_never_fitted():
     assert model.class_count_.sum() == 600
 
 
+def test_recalibrating_on_rows_that_were_learned_leaves_each_out():
+    texts, labels = corpus()
+    model = pr.NaiveBayes(columns="text").fit(texts, labels)
+    before = model.predict_proba(texts)
+    np.testing.assert_allclose(model.recalibrate(texts, labels).predict_proba(texts), before, atol=2e-3)
+
+
 def test_models_with_other_mixing_weights_do_not_merge():
     first, second = (pr.NaiveBayes(columns="text").fit(*corpus(seed=seed)) for seed in range(2))
     with pytest.raises(pr.InputError, match=r"mixing weights.*blank"):

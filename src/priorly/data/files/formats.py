@@ -1,5 +1,7 @@
 """The formats, in the order in which they are asked whether a file is theirs."""
 
+from dataclasses import replace
+
 from priorly.base.errors import InputError
 from priorly.data.files.arff import Arff
 from priorly.data.files.delimited import Delimited
@@ -22,9 +24,12 @@ FORMATS: list[type[Reader]] = [
 
 
 def open_reader(source: Source, options: ReadOptions) -> Reader:
+    options = options if source.label is None else replace(options, label=source.label)
     reader = next(reader for reader in FORMATS if reader.recognises(source, options))
     if options.label is not None and reader is not Messages:
-        raise InputError(f"{source.name} is a table, whose labels stand in a column. --label is for messages: drop it.")
+        raise InputError(
+            f"{source.name} is a table, whose labels stand in a column. --label is for messages, as is CLASS=: drop it."
+        )
     opened = reader(source, options)
     source.forget_head()
     return opened

@@ -15,6 +15,7 @@ from priorly.data.decoding import decode
 from priorly.data.files import limits
 from priorly.data.files.batch import Batch
 from priorly.data.files.column_types import ColumnTypes
+from priorly.data.files.lone_message import has_several_mails, is_lone_message
 from priorly.data.files.mail import MessageText, looks_like_mail
 from priorly.data.files.options import ReadOptions
 from priorly.data.files.reader import Reader
@@ -38,9 +39,11 @@ class Messages(Reader):
 
     @classmethod
     def recognises(cls, source: Source, options: ReadOptions) -> bool:
-        if source.is_folder or options.message or source.suffix in _MAIL_SUFFIXES:
+        if source.is_folder or source.suffix in _MAIL_SUFFIXES:
             return True
-        return source.suffix not in TABLE_SUFFIXES and (options.label is not None or looks_like_mail(source.head))
+        if source.suffix in TABLE_SUFFIXES:
+            return False
+        return options.label is not None or looks_like_mail(source.head) or is_lone_message(source, options)
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         super().__init__(source, options)
@@ -56,6 +59,11 @@ class Messages(Reader):
     @property
     def size(self) -> int:
         return sum(file.size for file in self.files)
+
+    @property
+    def is_collection(self) -> bool:
+        """Whether it is a folder or a mailbox."""
+        return self.source.is_folder or (self.source.head.startswith(b"From ") and _is_mbox(self.source))
 
     def cut(self, piece_bytes: int) -> list[Self]:
         pieces, room = [], 0
@@ -108,7 +116,7 @@ class Messages(Reader):
         try:
             source = Source(file.name, file.path) if self.source.is_folder else self.source
             is_mail = file.is_mail or source.suffix in _MAIL_SUFFIXES or looks_like_mail(source.head)
-            if is_mail and source.head.startswith(b"From ") and not (file.is_mail or self._is_single(source)):
+            if is_mail and source.head.startswith(b"From ") and not file.is_mail and _is_mbox(source):
                 yield from _mbox_messages(source.unpacked())
             elif is_mail or b"\0" not in source.head or source.head.startswith(UTF16_MARKS) or self.options.encoding:
                 is_whole = len(source.head) == source.size and not source.is_gzipped
@@ -120,10 +128,6 @@ class Messages(Reader):
             if not self.source.is_folder:
                 raise
             skipped.append(file.name)
-
-    def _is_single(self, source: Source) -> bool:
-        """A delivery program hands one message over with an mbox's first line, and leaves its body unescaped."""
-        return source.suffix == ".eml" or (self.options.message and source.suffix not in _MAIL_SUFFIXES)
 
     def _batch(self, rows: list[tuple[str, str, str | None]], done: int) -> Batch:
         columns = {"text": [text for _, text, _ in rows]}
@@ -137,6 +141,10 @@ class Messages(Reader):
             self.told.add(fault)
             more = f" and {counted(len(places) - 1, f'more {noun}')}" if len(places) > 1 else ""
             notify(f"{quoted(places[0], 200)}{more} {fault}.")
+
+
+def _is_mbox(source: Source) -> bool:
+    return source.suffix != ".eml" and (source.suffix in _MAIL_SUFFIXES or has_several_mails(source))
 
 
 def _is_maildir(entries: list[os.DirEntry[str]]) -> bool:

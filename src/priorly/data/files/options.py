@@ -27,5 +27,8 @@ class ReadOptions:
     expected_target: str | None = None
     """That table's target. It is taken to have stood last, unless `expected` holds it."""
 
-    message: bool = False
-    """Each file is one message, plain or mail, whatever its name."""
+    text_column: str | None = None
+    """The model's only input, where that is a text. A file is then one message, unless it shows itself a table."""
+
+    classes: Collection[str] = ()
+    """That model's labels, as they are spelt."""

@@ -26,6 +26,7 @@ _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__", "_succes
 class Source:
     def __init__(self, name: str, path: Path) -> None:
         self.name = name
+        self.label: str | None = None  # From CLASS=PATH.
         self.path = path.absolute()
         self.is_folder = path.is_dir()
         self.suffix = _suffix(name)
@@ -116,7 +117,7 @@ def _reading(name: str) -> Iterator[None]:
 
 
 def find_sources(given: FilePath | Iterable[FilePath]) -> list[Source]:
-    """The sources that paths, globs and "-" stand for."""
+    """The sources that paths, globs and "-" stand for. Each may follow its messages' class, as in spam=junk.mbox."""
     items = list(given) if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
     if not items:
         raise InputError("The list of files is empty. Name at least one.")
@@ -135,6 +136,12 @@ def _sources_named(name: str) -> list[Source]:
         return _table_parts(name, Path(expanded)) or [_source_at(name, Path(expanded))]
     if "\0" not in name and (matches := sorted(glob(expanded, recursive=True))):  # noqa: PTH207
         return [_source_at(match, Path(match)) for match in matches]
+    label, _, path = name.partition("=")
+    if label and path and os.sep not in label:
+        sources = _sources_named(path)
+        for source in sources:
+            source.label = label
+        return sources
     raise InputError(f"There is no file {quoted(name, 200)}. {_cure(Path(expanded))}")
 
 

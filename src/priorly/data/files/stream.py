@@ -17,6 +17,7 @@ from priorly.data.files.column_types import ColumnTypes
 from priorly.data.files.dates import AMBIGUOUS
 from priorly.data.files.formats import open_reader
 from priorly.data.files.layout import Layout
+from priorly.data.files.messages import Messages
 from priorly.data.files.options import ReadOptions
 from priorly.data.files.reader import Reader
 from priorly.data.files.source import find_sources
@@ -55,6 +56,12 @@ class TableStream:
     def name(self) -> str:
         names = list(dict.fromkeys(reader.source.name for reader in self._readers))
         return names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1:,} more"
+
+    @property
+    def lists_messages(self) -> bool:
+        """Whether the rows are the messages of a folder, a mailbox or several files, which only their places name."""
+        messages = [reader for reader in self._readers if isinstance(reader, Messages)]
+        return len(messages) == len(self._readers) and (len(messages) > 1 or messages[0].is_collection)
 
     @property
     def size(self) -> int:

@@ -47,7 +47,7 @@ class LeftOut(NamedTuple):
 
 
 _UNWANTED = Scored.empty(0, 0, members=False)
-UNLEARNED = LeftOut(np.zeros(0, np.int32), np.zeros(0), np.zeros(0))
+_UNLEARNED = LeftOut(np.zeros(0, np.int32), np.zeros(0), np.zeros(0))
 
 
 def score_members(
@@ -58,7 +58,7 @@ def score_members(
     intercepts: Floats,
     out: Floats,
     scored: Scored = _UNWANTED,
-    left_out: LeftOut = UNLEARNED,
+    left_out: LeftOut = _UNLEARNED,
 ) -> None:
     """Add the pooled scores to `out`."""
     counts, scales = statistics.counts, np.empty((len(GROUPS), out.shape[1] + 1))
@@ -76,8 +76,8 @@ def score_members(
     )  # fmt: skip
 
 
-def with_copies(bags: Bags, statistics: TermStatistics, classes: Codes, weights: Floats) -> LeftOut:
-    """What learned texts and their copies have added to each of their terms.
+def with_copies(bags: Bags, statistics: TermStatistics, classes: Codes, weights: Floats, learned: bool) -> LeftOut:
+    """What texts and their copies have added to each of their terms. That is nothing for a text that is truly fresh.
 
     Copies outside a sample would mislead the fit too, so they are read from the statistics: a text's scarcest term
     holds a whole multiple of what the text adds to it when nothing but copies did the adding.
@@ -86,7 +86,7 @@ def with_copies(bags: Bags, statistics: TermStatistics, classes: Codes, weights:
     held, sizes = statistics.counts.held(terms, owners), np.diff(bags.bounds[:: len(GROUPS)])
     if len(terms):
         least = np.minimum.reduceat(held / amounts, (np.cumsum(sizes) - sizes)[sizes > 0])
-        amounts *= np.repeat(np.where(np.abs(least - np.rint(least)) < ROUNDING, least, 1.0), sizes[sizes > 0])
+        amounts *= np.repeat(np.where(np.abs(least - np.rint(least)) < ROUNDING, least, learned), sizes[sizes > 0])
     return LeftOut(classes, held, amounts)
 
 

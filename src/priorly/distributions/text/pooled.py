@@ -16,7 +16,7 @@ from priorly.distributions.factor import Labelled, Section
 from priorly.distributions.pooling import fit_pool
 from priorly.distributions.text.bags import DAMPED, GROUPS, Bags, group_bags
 from priorly.distributions.text.factor import TextFactor
-from priorly.distributions.text.members import DAMPING, MEMBERS, SUMS, UNLEARNED, Scored, score_members, with_copies
+from priorly.distributions.text.members import DAMPING, MEMBERS, SUMS, Scored, score_members, with_copies
 from priorly.distributions.text.options import DEFAULT, Options
 from priorly.distributions.text.statistics import TermStatistics
 
@@ -94,7 +94,7 @@ class PooledText(TextFactor):
         out = np.zeros((rows.table.rows, self.classes))
 
         def score(bags: Bags, span: slice) -> None:
-            own = with_copies(bags, self.statistics, rows.classes[span], rows.weights[span]) if learned else UNLEARNED
+            own = with_copies(bags, self.statistics, rows.classes[span], rows.weights[span], learned)
             part = Scored(scored.members[span], scored.strengths[span])
             score_members(bags, self.used(), self._estimates, self.weights, self.intercepts, out[span], part, own)
 

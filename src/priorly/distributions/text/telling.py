@@ -11,8 +11,8 @@ from priorly.distributions.factor import Section
 from priorly.distributions.text.bags import DISTINCT, MASS, term_names
 from priorly.distributions.text.statistics import TermStatistics
 
-SHOWN = 12
-_CANDIDATES = 20 * SHOWN
+SHOWN = 10
+_CANDIDATES = 30 * SHOWN
 
 
 def telling_words(column: str, statistics: TermStatistics, classes: Sequence[Any]) -> Section:
@@ -40,6 +40,6 @@ def telling_words(column: str, statistics: TermStatistics, classes: Sequence[Any
         names = term_names(terms[best], vocabulary)
         ranked = sorted(zip(-telling[best].round(6), names, vocabulary.is_pair(terms[best]), strict=True))
         words = [name for _, name, pair in ranked if not pair or " " not in name]
-        rows.append([label, " ".join(words[:SHOWN])])
+        rows.append([label, *(words + [""] * SHOWN)[:SHOWN]])
     note = f"{counted(int((~paired).sum()), 'word')} in all."
-    return Section(f"{column}: the most telling words", ["class", "words"], rows, note)
+    return Section(f"{column}: the most telling words", ["class", *map(str, range(1, SHOWN + 1))], rows, note)
