@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -91,8 +92,8 @@ def against(peer, measure, make, targets):
         theirs, (their_fit, their_predict) = measure(frame, labels)
         forms = {"Polars": frame} | ({"array": cells, "pandas": frame.to_pandas()} if is_main else {})
         for form, table in forms.items():
-            fit, model = best_time(partial(make(columns="categorical").fit, table, labels), 0.3)
-            predict, ours = best_time(partial(first_prediction, model, table), 0.3)
+            model = make(columns="categorical")
+            ours, (fit, predict) = timed(model, table, labels)
             known = np.isfinite(theirs).all(axis=1)  # Without smoothing, bnlearn has no answer for an empty context.
             assert known.mean() > 0.9
             np.testing.assert_allclose(ours[known], theirs[known], atol=1e-6)
@@ -101,9 +102,16 @@ def against(peer, measure, make, targets):
             yield Ratio(f"{name} predict_proba, {shape}, {form}", peer, predict, their_predict, predict_target)
 
 
-def first_prediction(model, table):
-    """Tables are derived when first needed, so a copy without them pays for that at every call."""
-    return model.merge(model.blank()).predict_proba(table)
+def timed(model, table, labels):
+    """Timed as the peers are. Each prediction is the first after a fit, so it pays for deriving the tables."""
+    moments = []
+    for _ in range(6):
+        start = time.perf_counter()
+        model.fit(table, labels)
+        fitted = time.perf_counter()
+        proba = model.predict_proba(table)
+        moments.append([start, fitted, time.perf_counter()])
+    return proba, np.diff(moments).min(axis=0)
 
 
 def aode_speed():

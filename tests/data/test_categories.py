@@ -25,3 +25,11 @@ def test_a_matrix_may_hold_known_new_and_odd_numbers():
     assert categories.codes(table).tolist() == [[2, 0, 1, -1, -1, -1, -1, -1]]
     for _ in range(2):
         assert categories.codes(table, learning=True).tolist() == [[2, 0, 1, -1, 3, 4, 3, 5]]
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64, np.float32])
+def test_a_matrix_is_read_in_either_order(order, dtype):
+    matrix = np.array(np.random.default_rng(0).integers(0, 2, (300, 3)), dtype, order=order)
+    table = as_table(matrix)
+    np.testing.assert_array_equal(Categories(table.names, [Levels([1, 0])] * 3).codes(table), matrix.T == 0)

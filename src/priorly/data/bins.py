@@ -13,6 +13,7 @@ from priorly.base.threads import map_blocks
 
 SAMPLE_ROWS = 50_000
 
+_ROWS_WORTH_TALLYING = 1000
 _TILE = 256
 _FEW_EDGES = 64
 _CELLS_A_THREAD = 100_000
@@ -160,15 +161,28 @@ def mdl_bins(values: Array, labels: Codes, weights: Floats | None = None, penalt
     >>> mdl_bins(np.arange(20.0), np.repeat(np.int32([0, 1]), 10))
     Bins([9.5])
     """
+    require(labels.min(initial=0) >= 0, "labels")
+    values, labels, weights = _tallied(values, labels, weights)
     ordered, order = _ordered(values, weights)
     if len(order) < 2:
         return Bins([])
     sorted_labels = labels[order].astype(np.int32, copy=False)
-    require(sorted_labels.min() >= 0, "labels")
     is_cut = np.zeros(len(order), np.bool_)
     sorted_weights = np.ones(len(order)) if weights is None else weights[order].astype(np.float64, copy=False)
     _mark_mdl_cuts(ordered, sorted_labels, sorted_weights, int(sorted_labels.max()) + 1, float(penalty), is_cut)
     return _between(ordered, np.flatnonzero(is_cut))
+
+
+def _tallied(values: Array, labels: Array, weights: Floats | None) -> tuple[Array, Array, Floats | None]:
+    """A long column of a few whole numbers as one weighted row for each value and class, which spares its sorting."""
+    if len(values) < _ROWS_WORTH_TALLYING or not (values == np.floor(values)).all():
+        return values, labels, weights
+    least, classes = float(values.min()), int(labels.max()) + 1
+    if not (float(values.max()) - least) * classes < len(values):
+        return values, labels, weights
+    totals = np.bincount((values - least).astype(np.intp) * classes + labels, weights).astype(np.float64)
+    cells = np.flatnonzero(totals)
+    return cells // classes + least, cells % classes, totals[cells]
 
 
 def _ordered(values: Array, weights: Floats | None) -> tuple[Floats, Ints]:

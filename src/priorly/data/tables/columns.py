@@ -21,6 +21,7 @@ class Columns(Table):
         self.names, self.rows, self.named = names, rows, named
         self._columns = columns
         self._picks: tuple[Rows, ...] = ()
+        self._declared: dict[int, list[Any] | None] = {}
 
     def chunk_rows(self) -> int:
         return min(1 << 16, max(1024, (1 << 21) // max(len(self.names), 1)))
@@ -48,10 +49,9 @@ class Columns(Table):
         return isinstance(column, list) or _holds(column, "O")
 
     def declared(self, name: str) -> list[Any] | None:
-        dtype: Any = getattr(self._columns[self.position(name)], "dtype", None)
-        if isinstance(dtype, pl.DataType):
-            return dtype.categories.to_list() if isinstance(dtype, pl.Enum) else None
-        return dtype.categories.tolist() if hasattr(dtype, "categories") else None
+        if (position := self.position(name)) not in self._declared:  # Polars builds an Enum's type at each asking.
+            self._declared[position] = _categories(getattr(self._columns[position], "dtype", None))
+        return self._declared[position]
 
     def distinct(self, name: str) -> tuple[Sequence[Any], Codes]:
         if self.rows <= _FEW_ROWS:
@@ -100,6 +100,12 @@ class Columns(Table):
             self._picks = (inside or rows + start,)
         else:
             self._picks = (earlier[rows],)
+
+
+def _categories(dtype: Any) -> list[Any] | None:
+    if isinstance(dtype, pl.DataType):
+        return dtype.categories.to_list() if isinstance(dtype, pl.Enum) else None
+    return dtype.categories.tolist() if hasattr(dtype, "categories") else None
 
 
 def _holds(column: Any, kinds: str) -> bool:

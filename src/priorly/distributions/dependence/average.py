@@ -21,9 +21,13 @@ def star_families(centres: Ints, sizes: Ints) -> Families:
     return Families(np.column_stack([np.where(parents == children, NO_COLUMN, parents), children]), sizes)
 
 
-def centre_priors(counts: Floats, alpha: float) -> Floats:
-    """P(class) as the sum of P(class, value) = (count + alpha) / (n + alpha K V), from one column's counts."""
-    priors: Floats = (counts + alpha).sum(axis=0) / (counts + alpha).sum()
+def centre_priors(tree: Tree, alpha: float) -> Floats:
+    """For each column, P(class) as the sum of P(class, value) = (count + alpha) / (n + alpha K V).
+
+    It has this meaning only for a column without a parent.
+    """
+    totals = np.add.reduceat(tree.counts, tree.families.starts[:-1]) + alpha * tree.families.sizes[:, None]
+    priors: Floats = totals / np.maximum(totals.sum(axis=1, keepdims=True), 1e-300)
     return priors
 
 
@@ -37,7 +41,7 @@ class Average:
         totals = naive.counts.sum(axis=1, keepdims=True)
         self._frequent: Floats = (totals >= min_count * (1 - 1e-9)) * 1.0
         self._frequent[singles.gaps] = 0
-        priors = np.array([centre_priors(singles.table(naive.counts, column), alpha) for column in range(columns)])
+        priors = centre_priors(naive, alpha)
         joints = naive.probabilities * np.repeat(priors, singles.sizes + 1, axis=0) * self._frequent
         self._logs = stars.conditionals(counts, alpha)
         shifts = stars.starts[: -1 : columns + 1] - singles.starts[:-1]

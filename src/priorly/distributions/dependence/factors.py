@@ -29,10 +29,7 @@ class SpodeFactor(TreeFactor):
         return parent
 
     def prior(self, log_prior: Floats) -> Floats:
-        if self._centre == NO_COLUMN:
-            return log_prior
-        with np.errstate(divide="ignore"):
-            return np.log(centre_priors(self.tree.families.table(self.tree.counts, self._centre), self.alpha))
+        return log_prior if self._centre == NO_COLUMN else self._own_prior
 
     def describe(self, classes: Sequence[Any]) -> list[Section]:
         if self._centre == NO_COLUMN:
@@ -44,6 +41,12 @@ class SpodeFactor(TreeFactor):
             f"{self.live.sizes[self._centre]}). Its sum over the parent's values, shown here, serves as the prior"
         )
         return [Section(f"Super-parent: {self.parent}", header, [row], note), *super().describe(classes)]
+
+    @cached_property
+    def _own_prior(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            logs: Floats = np.log(centre_priors(self.tree, self.alpha)[self._centre])
+        return logs
 
     @cached_property
     def _centre(self) -> int:
