@@ -17,6 +17,8 @@ from priorly.data.tables.table import factorized
 
 # A row is improbable if independent columns would yield it less often than this in a table of this size.
 IMPROBABLE = 0.1
+# So is one under this limit, where such rows as a whole recur far too often.
+RARE = 2.0
 # Rows that typically recur more often than this, each its own number of times, are a population's and not copies.
 MOST_COPIES = 10
 
@@ -70,7 +72,10 @@ def find_copies(table: Table, kinds: Mapping[str, Names], classes: Codes, weight
     first, totals = order[starts], np.bincount(of_row, weights).astype(np.float64)
     unit, copied = _common_weight(totals, weights), np.zeros(len(first), np.bool_)
     if (repeated := totals > totals.min()).any() or totals[0] > unit:
-        improbable = _log_chances(table.part(first), kinds, totals) + np.log(totals.sum() / unit) < np.log(IMPROBABLE)
+        expected = np.exp(_log_chances(table.part(first), kinds, totals)) * totals.sum() / unit
+        rare = expected < RARE
+        # Chance gives a rare row that is present about expected / 2 twins. Twice as many are no chance.
+        improbable = rare if np.sum(totals[rare] / unit - 1) > expected[rare].sum() + 5 else expected < IMPROBABLE
         _, pattern, labels = np.unique(keys[starts] >> label_bits, return_inverse=True, return_counts=True)
         disagree, occurrences = labels[pattern] > 1, np.bincount(of_row)[improbable]
         recurring = improbable & (repeated | disagree)
@@ -84,15 +89,16 @@ def find_copies(table: Table, kinds: Mapping[str, Names], classes: Codes, weight
 
 def scrambled(keys: Array) -> Array:
     """64-bit keys with their bits well mixed. Zero stays zero."""
-    keys = (keys ^ keys >> np.uint64(32)) * _ODD
-    keys = (keys ^ keys >> np.uint64(29)) * _ODD
-    keys ^= keys >> np.uint64(32)
-    return keys
+    mixed: Array = (keys ^ keys >> np.uint64(32)) * _ODD
+    mixed = (mixed ^ mixed >> np.uint64(29)) * _ODD
+    mixed ^= mixed >> np.uint64(32)
+    return mixed
 
 
 def column_salts(columns: int) -> Array:
     """An odd multiplier for each column, so that a sum over a row depends on where its cells stand."""
-    return scrambled(np.arange(1, columns + 1, dtype=np.uint64)) | np.uint64(1)
+    salts: Array = scrambled(np.arange(1, columns + 1, dtype=np.uint64)) | np.uint64(1)
+    return salts
 
 
 def _common_weight(totals: Floats, weights: Floats) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from priorly.base.archive import State, require, stored_array
 from priorly.base.arrays import Bytes, Codes, Floats, Ints
-from priorly.base.kernels import kernel, summing_kernel
+from priorly.base.kernels import borrowing_kernel, kernel, summing_kernel
 from priorly.classifiers.auto.grid import SLOTS, Grid, lots
 from priorly.classifiers.auto.hierarchy import MOST_CELLS, Hierarchy
 from priorly.classifiers.auto.member import Labels, Rows
@@ -113,7 +113,7 @@ class Chains(Hierarchy):
         _multiply(cells, self.starts[first:], self.radix[first:], self.above, self.counts, own.classes, own.units, out)
 
 
-@kernel
+@borrowing_kernel
 def _link(starts: Ints, radix: Ints, parent_sizes: Ints, above: Codes) -> None:
     for table in range(len(radix)):
         level, size = starts[table], radix[table]

@@ -1,10 +1,14 @@
 """AutoBayes: the most accurate model that the library can build."""
 
+from dataclasses import replace
 from typing import Any
 
 from priorly.classifiers.auto.design import designed
+from priorly.classifiers.auto.remembered import remembered
 from priorly.classifiers.classifier import Classifier
+from priorly.classifiers.examples import Examples
 from priorly.classifiers.inputs import Groups
+from priorly.classifiers.tally import Tally
 from priorly.distributions.factor import Factor, Labelled
 from priorly.distributions.text.options import DEFAULT
 
@@ -28,6 +32,10 @@ class AutoBayes(Classifier):
 
     def __init__(self, columns: Any = None) -> None:
         self.columns = columns
+
+    def _fitted(self, examples: Examples, groups: Groups) -> Tally:
+        rows = examples.rows._replace(table=remembered(examples.rows.table))
+        return super()._fitted(replace(examples, rows=rows), groups)
 
     def _factors(self, groups: Groups, rows: Labelled) -> list[Factor[Any]]:
         """A textbook text model has no held-out scores, and a lone text calibrates itself, so neither is pooled."""

@@ -120,11 +120,16 @@ def _chosen_columns(
 
 
 def _cuts(numbers: Floats, rows: Labelled) -> tuple[list[Bins], list[Bins]]:
-    """Each column's supervised bins, which pay also for the choice among the columns; and those with its quantiles."""
+    """Each column's supervised bins, and those together with its quantiles."""
     coarse, fine = [], []
     for column in np.ascontiguousarray(numbers.T):
         quantiles = quantile_bins(column, QUANTILES, rows.weights).edges
-        edges = mdl_bins(column, rows.classes, rows.weights, penalty=np.log(numbers.shape[1])).edges
+        if len(quantiles) < QUANTILES // 2:  # Where one value is most of a column, the others need cuts too.
+            quantiles = np.union1d(quantiles, quantile_bins(np.unique(column), QUANTILES // 2).edges)
+        edges = mdl_bins(column, rows.classes, rows.weights).edges
+        # One of many columns can earn a few cuts by chance, so those must also pay for the choice of the column.
+        if 0 < len(edges) < 3 and len(mdl_bins(column, rows.classes, rows.weights, np.log(numbers.shape[1]))) == 1:
+            edges = edges[:0]
         if len(union := np.union1d(edges, quantiles)) > SLOTS - 2:
             edges = edges[np.linspace(0, len(edges) - 1, SLOTS - 2 - len(quantiles)).round().astype(np.int64)]
             union = np.union1d(edges, quantiles)

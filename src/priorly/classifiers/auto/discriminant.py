@@ -207,13 +207,13 @@ class Discriminant(Member):
             means, first = self.sums / (self.counts + 0.5), slice(self.quadratic)
             shared = self.products - self.sums @ means.T
             own = self.squares - self.sums[first].T[:, :, None] * means[first].T[:, None, :]
-            # The last term outgrows the rounding errors of a long stream, which the fixed ridge would not.
-            ridge = RIDGE + 1e-13 * abs(np.trace(self.products))
-            roots = np.linalg.cholesky(own + self._borrowed() * shared[first, first] + ridge * np.eye(self.quadratic))
+            rounding = 1e-13 * abs(np.trace(self.products))  # A long stream's errors would outgrow a fixed ridge.
+            own += self._borrowed() * shared[first, first] + (RIDGE + rounding) * np.eye(self.quadratic)
+            roots = np.linalg.cholesky(own)
             whiteners = np.linalg.inv(roots)
             found = self._derived = _Estimates(
                 means,
-                np.linalg.inv(shared + (2 * len(shared) + ridge) * np.eye(len(shared))),
+                np.linalg.inv(shared + (2 * len(shared) + rounding) * np.eye(len(shared))),
                 whiteners,
                 whiteners @ means[first].T[:, :, None],
                 2 * np.log(roots.diagonal(axis1=1, axis2=2)).sum(axis=1, keepdims=True),

@@ -62,4 +62,4 @@ class Grid:
 
 def lots(slots: Bytes) -> Array:
     """64 random bits for each row, which say from which choices it is kept away. Equal rows draw the same."""
-    return scrambled(column_salts(len(slots)) @ slots + np.uint64(1))
+    return scrambled(np.einsum("j,jr->r", column_salts(len(slots)), slots) + np.uint64(1))

@@ -1,6 +1,7 @@
 """Choosing the shapes of the context trees."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from priorly.base.arrays import Array, Bytes, Codes, Floats, Ints
 from priorly.base.kernels import inlined, summing_kernel
@@ -13,6 +14,8 @@ CELL_BUDGET = 1 << 22
 
 _DEEPEST = 40
 _FEW_ROWS = 5000
+# A growing node. Its rows are a run of `rows`. _SPENT has a bit for each of 64 columns that is constant there.
+_COLUMN, _MASK, _LEFT, _START, _STOP, _DEPTH, _SPENT = range(7)
 
 
 def grown_trees(grid: Grid, slots: Bytes, labels: Codes, weights: Floats, classes: int) -> Trees:
@@ -23,9 +26,9 @@ def grown_trees(grid: Grid, slots: Bytes, labels: Codes, weights: Floats, classe
     def grow_round(turn: int) -> list[Ints]:
         kept_from, trees = strangers(row_lots, turn), []
         for tree in range(TREES_A_ROUND):
-            rows, nodes = np.flatnonzero(kept_from != tree).astype(np.uint32), np.empty((most, 6), np.int64)
+            rows, nodes = np.flatnonzero(kept_from != tree).astype(np.uint32), np.empty((most, 7), np.int64)
             seed = turn * TREES_A_ROUND + tree
-            size = _grow(slots, grid.sizes, len(grid.bins), labels, weights, classes, rows, tries, seed, nodes)
+            size = _grow(slots, len(grid.bins), labels, weights, classes, rows, tries, seed, nodes)
             trees.append(nodes[:size, :3].copy())
         return trees
 
@@ -36,9 +39,6 @@ def grown_trees(grid: Grid, slots: Bytes, labels: Codes, weights: Floats, classe
     return Trees(grid, sizes, columns.astype(np.int32), masks.copy(), left.astype(np.int32), classes)
 
 
-_COLUMN, _MASK, _LEFT, _START, _STOP, _DEPTH = range(6)
-
-
 @inlined
 def _next(state: int) -> int:
     return state * 6364136223846793005 + 1442695040888963407
@@ -46,7 +46,7 @@ def _next(state: int) -> int:
 
 @summing_kernel
 def _grow(
-    slots: Bytes, sizes: Ints, numbers: int, labels: Codes, weights: Floats, classes: int, rows: Array, tries: int,
+    slots: Bytes, numbers: int, labels: Codes, weights: Floats, classes: int, rows: Array, tries: int,
     state: int, nodes: Ints,
 ) -> int:  # fmt: skip
     """Fill `nodes` level by level, and return how many there are. Within a node, only its own classes are numbered."""
@@ -56,7 +56,7 @@ def _grow(
     candidates, row_labels = np.empty(len(slots), np.uint32), np.empty(len(rows), np.uint32)
     for column in range(len(slots)):
         candidates[column] = column
-    nodes[0, _START], nodes[0, _STOP], nodes[0, _DEPTH] = 0, len(rows), 0
+    nodes[0, _START], nodes[0, _STOP], nodes[0, _DEPTH], nodes[0, _SPENT] = 0, len(rows), 0, 0
     node, size = -1, 1
     while node + 1 < size:
         node += 1
@@ -81,13 +81,17 @@ def _grow(
             pick = turn + np.int64((state >> 33 & 0x7FFFFFFF) * (len(slots) - turn) >> 31)
             column = candidates[pick]
             candidates[pick], candidates[turn] = candidates[turn], column
+            if column < 64 and nodes[node, _SPENT] >> column & 1:
+                continue
+            asked, occupied, used = slots[column], 0, 0
             for place in range(start, stop):
-                counts[slots[column, rows[place]], row_labels[place]] += row_weights[place]
-                mass[slots[column, rows[place]]] = 1.0
-            used = 0
-            for slot in range(sizes[column]):
-                present[np.uint64(used)] = slot
-                used += mass[slot] > 0
+                slot = asked[rows[place]]
+                counts[slot, row_labels[place]] += row_weights[place]
+                occupied |= 1 << slot
+            while occupied:
+                present[used], occupied, used = trailing_zeros(occupied), occupied & (occupied - 1), used + 1
+            if used == 1 and column < 64:
+                nodes[node, _SPENT] |= 1 << column
             # Categories are ordered by their share of one class, drawn by its weight. A gap goes first or last.
             state = _next(state)
             draw, drawn = (state >> 33 & 0x7FFFFFFF) / 2**31 * total, 0
@@ -126,7 +130,6 @@ def _grow(
                     mask = mask | bit if index > cut else mask & ~bit
                 nodes[node, _COLUMN], nodes[node, _MASK], nodes[node, _LEFT] = column, mask, size
             for index in range(used):
-                mass[present[index]] = 0.0
                 for label in range(kinds):
                     counts[present[index], label] = 0.0
             tried += used > 1
@@ -142,5 +145,6 @@ def _grow(
             nodes[size, _START], nodes[size, _STOP] = start, middle
             nodes[size + 1, _START], nodes[size + 1, _STOP] = middle, stop
             nodes[size, _DEPTH] = nodes[size + 1, _DEPTH] = nodes[node, _DEPTH] + 1
+            nodes[size, _SPENT] = nodes[size + 1, _SPENT] = nodes[node, _SPENT]
             size += 2
     return size

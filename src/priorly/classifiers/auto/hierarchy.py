@@ -6,7 +6,7 @@ import numpy as np
 
 from priorly.base.archive import require
 from priorly.base.arrays import Bytes, Codes, Floats, Ints
-from priorly.base.kernels import kernel
+from priorly.base.kernels import borrowing_kernel
 from priorly.base.threads import map_threads
 from priorly.classifiers.auto.member import Counted, Labels, Rows
 
@@ -74,7 +74,7 @@ class Hierarchy(Counted):
         return np.arange(self.starts[table], self.starts[table + 1], dtype=np.int32)[None]
 
 
-@kernel
+@borrowing_kernel
 def _count(
     cells: Codes, starts: Ints, radix: Ints, above: Codes, classes: Codes, weights: Floats, tally: Floats,
     counts: Floats,
@@ -99,7 +99,7 @@ def _count(
                 cell = above[np.uint32(cell)]
 
 
-@kernel
+@borrowing_kernel
 def add_cells(cells: Codes, values: Floats, out: Floats) -> None:
     """out[row] += values[cells[table, row]], for every table."""
     rows, classes = out.shape

@@ -3,16 +3,16 @@
 import numpy as np
 
 from priorly.base.arrays import Bytes, Codes, Floats, Ints
-from priorly.base.kernels import kernel
+from priorly.base.kernels import borrowing_kernel, kernel
 from priorly.base.threads import map_threads
 from priorly.classifiers.auto.chains import CHAINS, MOST_PARENTS, Chains, halves, taught_by
 from priorly.classifiers.auto.grid import SLOTS, Grid
 from priorly.data.bins import Bins
 
 BINS = 4
-LARGEST_TABLE = 4096
-# The chains' tables are held to about this many counts, by giving columns fewer parents.
-CELL_BUDGET = 1 << 23
+LARGEST_TABLE = 2048
+# The chains' tables are held to about twice this many counts, by giving columns fewer parents.
+CELL_BUDGET = 5 << 20
 
 _GOLDEN = 0.618034
 _PAIR_BUDGET = 1 << 25
@@ -96,7 +96,7 @@ def _joint_entropies(coded: Bytes, sizes: Ints, bounds: Ints, weights: Floats, o
             out[i, j] = entropy
 
 
-@kernel
+@borrowing_kernel
 def _take_parents(places: Ints, rankings: Ints, sizes: Ints, largest: int, parents: Ints) -> None:
     for column in range(len(places)):
         cells, taken = sizes[column], 0
