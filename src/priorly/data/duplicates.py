@@ -89,9 +89,9 @@ def find_copies(table: Table, kinds: Mapping[str, Names], classes: Codes, weight
 
 def scrambled(keys: Array) -> Array:
     """64-bit keys with their bits well mixed. Zero stays zero."""
-    mixed: Array = (keys ^ keys >> np.uint64(32)) * _ODD
-    mixed = (mixed ^ mixed >> np.uint64(29)) * _ODD
-    mixed ^= mixed >> np.uint64(32)
+    keys = (keys ^ keys >> np.uint64(32)) * _ODD
+    keys = (keys ^ keys >> np.uint64(29)) * _ODD
+    mixed: Array = keys ^ keys >> np.uint64(32)
     return mixed
 
 

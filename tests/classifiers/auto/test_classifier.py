@@ -93,10 +93,10 @@ def test_the_order_of_rows_the_units_and_a_tripling_do_not_matter(random):
     cells[:, 0] += labels
     expected, order = pr.AutoBayes().fit(cells, labels).predict_proba(cells), random.permutation(600) % 200
     assert pr.AutoBayes().fit(cells[::-1], labels[::-1]).predict_proba(cells) == pytest.approx(expected)
-    assert pr.AutoBayes().fit(cells[order], labels[order]).predict_proba(cells) == pytest.approx(expected, abs=1e-3)
+    assert pr.AutoBayes().fit(cells[order], labels[order]).predict_proba(cells) == pytest.approx(expected)
     assert pr.AutoBayes().fit(cells * 1e6, labels).predict_proba(cells * 1e6) == pytest.approx(expected)
     weighted = pr.AutoBayes().fit(cells, labels, sample_weight=np.full(200, 0.005))
-    assert weighted.predict_proba(cells) == pytest.approx(expected, abs=0.01)
+    assert weighted.predict_proba(cells) == pytest.approx(expected)
 
 
 def test_the_thread_count_does_not_matter(random, monkeypatch):
@@ -118,7 +118,7 @@ def test_class_weights_move_the_probabilities(random):
 def test_a_lone_text_gets_the_text_model(random):
     frame, labels, _ = mixed(random)
     texts = frame["note"].to_list()
-    expected = pr.NaiveBayes().fit(texts, labels).predict_proba(texts)
+    expected = pr.NaiveBayes(prior="empirical").fit(texts, labels).predict_proba(texts)
     assert pr.AutoBayes().fit(texts, labels).predict_proba(texts) == pytest.approx(expected)
 
 

@@ -8,6 +8,7 @@ from priorly.classifiers.auto.remembered import remembered
 from priorly.classifiers.classifier import Classifier
 from priorly.classifiers.examples import Examples
 from priorly.classifiers.inputs import Groups
+from priorly.classifiers.priors import Prior
 from priorly.classifiers.tally import Tally
 from priorly.distributions.factor import Factor, Labelled
 from priorly.distributions.text.options import DEFAULT
@@ -32,6 +33,10 @@ class AutoBayes(Classifier):
 
     def __init__(self, columns: Any = None) -> None:
         self.columns = columns
+
+    def _prior(self) -> Prior:
+        """Unsmoothed, so that the scale of the weights does not matter."""
+        return Prior("empirical", 1.0)
 
     def _fitted(self, examples: Examples, groups: Groups) -> Tally:
         rows = examples.rows._replace(table=remembered(examples.rows.table))

@@ -31,8 +31,8 @@ class _Remembered(Columns):
         cells, indices = self._distinct[name]
         if len(cells) <= self.rows:
             return cells, indices[self._own]
-        occurring, indices = np.unique(indices[self._own], return_inverse=True)
-        return [cells[index] for index in occurring.tolist()], indices.astype(np.int32)
+        occurring, places = np.unique(indices[self._own], return_inverse=True)
+        return [cells[index] for index in occurring.tolist()], places.astype(np.int32)
 
     def _floats(self, names: Names) -> Floats:
         if new := tuple(name for name in names if name not in self._numbers):
