@@ -180,3 +180,17 @@ def test_no_peer_is_imported():
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "priorly" in modules
     assert not {"pandas", "sklearn", "pyarrow"} & set(modules)
+
+
+@pytest.mark.parametrize("cells", [["Ａ１", "a1\u200b", "B"], [b"A1", b"a1", b"B"]])
+def test_full_width_letters_and_bytes_are_ordinary_values(cells):
+    model = pr.NaiveBayes(alpha=0).fit([{"x": cell} for cell in cells], [0, 0, 1])
+    assert model.predict_proba_one({"x": "A1"}) == {0: 1, 1: 0}
+    assert len(model.describe()[1].rows) == 2
+
+
+def test_a_column_of_very_many_categories():
+    codes = np.arange(150_000) % 20_000
+    for table in (codes[:, None], pl.DataFrame({"x": codes}).select("k" + pl.col("x").cast(str))):
+        model = pr.NaiveBayes(columns="categorical").fit(table, codes % 3)
+        assert model.score(table, codes % 3) == 1

@@ -1,6 +1,7 @@
 """Turning a group of categorical columns into codes."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,11 @@ class Categories:
     def chosen(cls, table: Table, names: Names, exact: bool = False) -> "Categories":
         """Levels for the declared values, or else for those of a sample. Later values join when they are learned."""
         sample = table.spread(_SPELLING_ROWS)
-        return cls(names, [chosen_levels(sample, name, exact) for name in names])
+        levels = [chosen_levels(sample, name, exact) for name in names]
+        for column, name in enumerate(names):
+            if sample is not table and len(levels[column]) > sample.rows // 4:  # Or each thread would meet them all.
+                levels[column] = chosen_levels(table, name, exact)
+        return cls(names, levels)
 
     @property
     def sizes(self) -> list[int]:
@@ -90,14 +95,11 @@ class Categories:
             codes[column, rows] = np.maximum(found, MISSING)[indices]
 
     def _known_whole_numbers(self) -> Codes:
-        known = [
-            (column, value, code)
-            for column, levels in enumerate(self.levels)
-            for code, value in enumerate(levels.values)
-            if isinstance(value, int | float) and abs(value) < _LOOKUP_CELLS
-        ]
-        columns, numbers, codes = np.array(known, np.float64).reshape(-1, 3).T
-        return _remembering(np.full((len(self.names), 1), UNSEEN, np.int32), columns.astype(np.intp), numbers, codes)
+        values = [levels.values if levels.are_numbers else [] for levels in self.levels]
+        sizes, numbers = list(map(len, values)), np.array(list(chain.from_iterable(values)), np.float64)
+        columns = np.repeat(np.arange(len(sizes)), sizes)
+        codes = np.arange(len(numbers)) - (np.cumsum(sizes) - sizes)[columns]
+        return _remembering(np.full((len(self.names), 1), UNSEEN, np.int32), columns, numbers, codes)
 
     def _find(self, column: int, table: Table, cells: Sequence[Any], learning: bool) -> Codes:
         name, levels = self.names[column], self.levels[column]

@@ -15,7 +15,9 @@ from priorly.base.arrays import Array, Codes, Flags
 MISSING = -1
 UNSEEN = -2
 
+_NUMBERS = {int, float, bool}
 _SYNONYMS = {"true": "1", "false": "0", "1": "true", "0": "false"}
+_NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0x200B: None, 0xFEFF: None}
 _WHOLE_DECIMAL = re.compile(r"(-?\d+)[.,]0+")
 
 
@@ -27,7 +29,14 @@ def spelling(cell: Any) -> str:
         return "true" if cell else "false"
     if isinstance(cell, float | np.floating):
         return "" if math.isnan(cell) else str(int(cell)) if float(cell).is_integer() else str(cell)
+    if isinstance(cell, bytes):
+        return spelling(cell.decode(errors="replace"))
     return "" if is_missing(cell) else str(cell)
+
+
+def folded(text: str) -> str:
+    """The same for all letter cases, and for the full-width forms that a Chinese keyboard types."""
+    return (text if text.isascii() else text.translate(_NARROW)).casefold()
 
 
 def is_missing(cell: Any) -> bool:
@@ -40,7 +49,7 @@ def sort_key(value: Any) -> tuple[bool, Any]:
 
 def label_array(values: Sequence[Any]) -> Array:
     """Numbers and booleans in an array of their type, and anything else as objects."""
-    if {type(value) for value in values} in ({int}, {float}, {bool}, {int, float}):
+    if {type(value) for value in values} in ({int}, {float}, {bool}, {int, float}) and max(map(abs, values)) < 2**63:
         return np.array(values)
     return np.fromiter(values, object, len(values))
 
@@ -55,14 +64,15 @@ class Levels:
 
     def __init__(self, values: Iterable[Any] = (), exact: bool = False) -> None:
         self.exact = exact
-        self.values: list[Any] = []
+        self.values: list[Any] = list(values)
         self.declared: set[int] = set()
-        self.known: dict[Any, int] = {None: MISSING}
+        self.known: dict[Any, int] = dict(zip(self.values, range(len(self.values)), strict=True)) | {None: MISSING}
         self.respelt: tuple[str, str] | None = None  # The last cell that was taken for a value spelt otherwise.
+        # Spellings are indexed only when a cell is not found as it stands, which numbers seldom need.
         self._by_key: dict[str, int] = {}
         self._by_folded: dict[str, int] = {}
-        for value in values:
-            self._append(value, spelling(value))
+        self._indexed = 0
+        self.are_numbers = _NUMBERS.issuperset(map(type, self.values))
 
     @classmethod
     def declaring(cls, values: Iterable[Any]) -> "Levels":
@@ -77,15 +87,20 @@ class Levels:
 
         Letter case is ignored, unless only one value would be left, as of the genotypes AA, Aa and aa.
         """
+        if _NUMBERS.issuperset(map(type, cells)):
+            return cls(sorted(cell for cell in set(cells) if cell == cell))
         totals: dict[Any, float] = {}
         for cell, count in zip(cells, counts, strict=True):
             totals[cell] = totals.get(cell, 0) + count
         spelt = {cell: text for cell in totals if (text := spelling(cell))}
-        exact = len(set(spelt.values())) > 1 == len({text.casefold() for text in spelt.values()})
+        exact = len(set(spelt.values())) > 1 == len({folded(text) for text in spelt.values()})
         groups: dict[str, list[Any]] = {}
         for cell, text in spelt.items():
-            groups.setdefault(text if exact else text.casefold(), []).append(cell)
-        shown = (min(group, key=lambda cell: (-totals[cell], str(cell))) for group in groups.values())
+            groups.setdefault(text if exact else folded(text), []).append(cell)
+        shown = (
+            min(group, key=lambda cell: (-totals[cell], str(cell))) if group[1:] else group[0]
+            for group in groups.values()
+        )
         return cls(sorted(map(_tidy, shown), key=sort_key), exact)
 
     def __len__(self) -> int:
@@ -95,6 +110,7 @@ class Levels:
         twin = Levels(exact=self.exact)
         twin.values, twin.declared, twin.known = self.values.copy(), self.declared.copy(), self.known.copy()
         twin._by_key, twin._by_folded = self._by_key.copy(), self._by_folded.copy()
+        twin._indexed, twin.are_numbers = self._indexed, self.are_numbers
         return twin
 
     def find(self, cell: Any, learning: bool = False) -> int:
@@ -105,17 +121,20 @@ class Levels:
             pass
         except TypeError:
             return self.find(str(cell), learning)
+        if self.are_numbers and type(cell) in _NUMBERS:
+            return MISSING if cell != cell else self._append(cell) if learning else UNSEEN
         if not (text := spelling(cell)):
             return MISSING
-        folded = text.casefold()
-        code = self._by_key.get(text if self.exact else folded)
+        key = folded(text)
+        self._index()
+        code = self._by_key.get(text if self.exact else key)
         if code is not None:
             self.known[cell] = code
             if isinstance(cell, str) and isinstance(self.values[code], str):
                 self.respelt = (cell, self.values[code])
             return code
-        code = self._resembling(cell, folded, learning)
-        return self._append(_tidy(cell), text) if code == UNSEEN and learning else code
+        code = self._resembling(cell, key, learning)
+        return self._append(_tidy(cell)) if code == UNSEEN and learning else code
 
     def codes(self, cells: Sequence[Any], learning: bool = False) -> Codes:
         try:
@@ -159,22 +178,28 @@ class Levels:
         require(all(type(code) is int and 0 <= code < len(levels) for code in levels.declared), "declared values")
         return levels
 
-    def _append(self, value: Any, text: str) -> int:
-        code, folded = len(self.values), text.casefold()
+    def _append(self, value: Any) -> int:
+        code = self.known[value] = len(self.values)
         self.values.append(value)
-        self.known[value] = code
-        self._by_key.setdefault(text if self.exact else folded, code)
-        if self.exact:
-            self._by_folded[folded] = UNSEEN if folded in self._by_folded else code
+        self.are_numbers &= type(value) in _NUMBERS
         return code
 
-    def _resembling(self, cell: Any, folded: str, learning: bool) -> int:
+    def _index(self) -> None:
+        for code in range(self._indexed, len(self.values)):
+            text = spelling(self.values[code])
+            key = folded(text)
+            self._by_key.setdefault(text if self.exact else key, code)
+            if self.exact and self._by_folded.setdefault(key, code) != code:
+                self._by_folded[key] = UNSEEN
+        self._indexed = len(self.values)
+
+    def _resembling(self, cell: Any, key: str, learning: bool) -> int:
         """The value that a cell stands for after a trip through another file format, such as TRUE for 1."""
         by_folded = self._by_folded if self.exact else self._by_key
-        if folded in by_folded and not (learning and isinstance(cell, str)):
-            return by_folded[folded]
-        whole = _WHOLE_DECIMAL.fullmatch(folded)
-        code = by_folded.get(whole[1] if whole else _SYNONYMS.get(folded, ""), UNSEEN)
+        if key in by_folded and not (learning and isinstance(cell, str)):
+            return by_folded[key]
+        whole = _WHOLE_DECIMAL.fullmatch(key)
+        code = by_folded.get(whole[1] if whole else _SYNONYMS.get(key, ""), UNSEEN)
         both_text = code >= 0 and isinstance(cell, str) and isinstance(self.values[code], str)
         return UNSEEN if both_text else code
 

@@ -1,6 +1,6 @@
 """Columns of categories."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -41,6 +41,7 @@ class Categorical(Kind):
 
 class CategoricalFactor(Factor[Codes]):
     tag = "categorical"
+    counts: Floats
     _logs: Floats | None
 
     def __init__(self, categories: Categories, classes: int, alpha: float) -> None:
@@ -70,18 +71,18 @@ class CategoricalFactor(Factor[Codes]):
         self._logs = None
 
     def combine(self, other: Self, class_map: Codes, sign: int = 1) -> None:
-        places, part = self._matched(other, class_map)
-        self.counts[places] = self.counts[places] + part if sign > 0 else subtracted(self.counts[places], part)
+        part = self._in_own_cells(other, class_map)
+        self.counts = self.counts + part if sign > 0 else subtracted(self.counts, part)
         self._logs = None
-        if sign < 0 and not self.counts[places].any(axis=1).all():
+        if sign < 0 and (part.any(axis=1) > self.counts.any(axis=1)).any():  # A value's last row has gone.
             kept = self.from_state(self.to_state(), self.columns, self.counts.shape[1])
             kept.categories.told = self.categories.told
             vars(self).update(vars(kept))
 
     def check_forget(self, other: Self, class_map: Codes) -> None:
-        places, part = self._matched(other, class_map)
-        if (negative := (subtracted(self.counts[places], part) < 0).any(axis=1)).any():
-            raise never_learned(self.columns[np.searchsorted(self._families.gaps, places[negative.argmax()])])
+        part = self._in_own_cells(other, class_map)
+        if (negative := (subtracted(self.counts, part) < 0).any(axis=1)).any():
+            raise never_learned(self.columns[np.searchsorted(self._families.gaps, negative.argmax())])
 
     def score(self, encoded: Codes, log_prior: Floats, out: Floats) -> None:
         self._families.score(encoded, self.log_probabilities(), out)
@@ -131,62 +132,60 @@ class CategoricalFactor(Factor[Codes]):
         categories = Categories.from_state(columns, state["levels"])
         counts = stored_array(state["counts"], np.float64, (sum(categories.sizes), classes), least=0)
         factor = cls(categories, classes, stored_alpha(state))
-        factor.counts[factor._cells([range(size) for size in categories.sizes])] = counts
+        factor.counts[factor._first_cells(categories.sizes)] = counts
         return factor
 
     def _lay_out(self, room: Sequence[int], classes: int) -> None:
         self._families = Families(np.arange(len(room))[:, None], room)
         self._sizes = self.categories.sizes
-        self.counts: Floats = np.zeros((self._families.cells, classes))
+        self.counts = np.zeros((self._families.cells, classes))
         self._logs = None
         self._mark_declared()
 
     def _mark_declared(self) -> None:
         self._declared = np.zeros(len(self.counts), np.bool_)
-        self._declared[self._cells([list(levels.declared) for levels in self.categories.levels])] = True
+        self._declared[self._cells([levels.declared for levels in self.categories.levels])] = True
 
     def _make_room(self) -> None:
         if (sizes := self.categories.sizes) == self._sizes:
             return
         self._sizes, self._logs, room = sizes, None, self._families.sizes
         if (sizes > room).any():
-            counts, spans = self.counts, [range(size) for size in room]
-            cells = self._cells(spans)
+            counts = self.counts[self._first_cells(room)]
             self._lay_out(np.where(sizes > room, np.maximum(sizes, 2 * room), room).tolist(), counts.shape[1])
-            self.counts[self._cells(spans)] = counts[cells]
+            self.counts[self._first_cells(room)] = counts
         elif any(levels.declared for levels in self.categories.levels):
             self._mark_declared()
 
-    def _cells(self, codes: Sequence[Sequence[int]]) -> Ints:
+    def _cells(self, codes: Sequence[Iterable[int]]) -> Ints:
         """The places in `counts` of some codes of each column."""
         starts = self._families.starts.tolist()
         return np.array([starts[column] + code for column, some in enumerate(codes) for code in some], np.int64)
+
+    def _first_cells(self, sizes: Sequence[int] | Ints) -> Ints:
+        """The places of each column's first so many codes."""
+        ends = np.cumsum(sizes)
+        cells: Ints = np.arange(ends[-1]) + np.repeat(self._families.starts[:-1] - (ends - sizes), sizes)
+        return cells
 
     def _live_codes(self, column: int) -> list[int]:
         levels = self.categories.levels[column]
         has_rows = self._families.table(self.counts, column)[: len(levels)].any(axis=1)
         return levels.in_order(np.flatnonzero(levels.live(np.asarray(has_rows))).tolist())
 
-    def _matched(self, other: Self, class_map: Codes) -> tuple[Ints, Floats]:
-        """The cells here for which another factor has rows, and its counts for them."""
+    def _in_own_cells(self, other: Self, class_map: Codes) -> Floats:
+        """Another factor's counts, laid out as those here are."""
         own = {name: column for column, name in enumerate(self.columns)}
         columns = [own[name] for name in other.columns]
-        codes = [
-            self.categories.levels[column].absorb(levels)
-            for column, levels in zip(columns, other.categories.levels, strict=True)
-        ]
+        pairs = zip(columns, other.categories.levels, strict=True)
+        codes = np.concatenate([self.categories.levels[column].absorb(levels) for column, levels in pairs])
         self._make_room()
         self._mark_declared()
-        places = np.full(len(other.counts), -1)
-        starts, their_starts = self._families.starts.tolist(), other._families.starts.tolist()
-        for column, first, some in zip(columns, their_starts, codes, strict=False):
-            places[first : first + len(some)] = some + starts[column]
-        filled = other.counts.any(axis=1)
-        part = aligned(other.counts[filled], class_map, self.counts.shape[1])
-        cells, repeats = np.unique(places[filled], return_inverse=True)
-        summed = np.zeros((len(cells), part.shape[1]))
-        np.add.at(summed, repeats, part)
-        return cells, summed
+        sizes, classes = other.categories.sizes, self.counts.shape[1]
+        cells = codes + np.repeat(self._families.starts[columns], sizes)
+        part, counts = aligned(other.counts[other._first_cells(sizes)], class_map, classes), np.zeros_like(self.counts)
+        np.add.at(counts.ravel(), (cells[:, None] * classes + np.arange(classes)).ravel(), part.ravel())
+        return counts
 
 
 @kernel

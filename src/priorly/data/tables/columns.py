@@ -145,7 +145,10 @@ class Row(Table):
     def _floats(self, names: Names) -> Floats:
         cells = self.only_row(names)
         if _PLAIN_NUMBERS.issuperset(map(type, cells)):
-            return np.array([cells] * self.rows, np.float64, ndmin=2)
+            try:
+                return np.fromiter(cells, np.float64, len(cells))[None][: self.rows]
+            except OverflowError:
+                pass
         return np.column_stack([as_numbers(self, name, self.series(name)) for name in names])
 
     def _keep(self, rows: Rows) -> None:

@@ -16,7 +16,7 @@ _MICROSECONDS_A_DAY = 86_400e6
 def as_series(name: str, column: Any) -> pl.Series:
     """A Series, a NumPy or pandas array, or a list, with its missing cells null."""
     if isinstance(column, pl.Series):
-        return _from_cells(name, column.to_list()) if column.dtype == pl.Object else column
+        return _from_cells(name, column.to_list()) if column.dtype in (pl.Object, pl.Binary) else column
     if isinstance(column, list):
         return _from_cells(name, column)
     if isinstance(column, np.ndarray):
@@ -49,8 +49,8 @@ def _from_cells(name: str, cells: list[Any]) -> pl.Series:
     try:
         if float in types and types <= {int, float, bool}:
             return pl.Series(name, np.array(cells, np.float64), nan_to_null=True)
-        if str not in types:
-            return pl.Series(name, cells, strict=len(types) < 2)
+        if not types & {str, bytes} and (series := pl.Series(name, cells, strict=len(types) < 2)).dtype != pl.Object:
+            return series
     except (TypeError, OverflowError, pl.exceptions.PolarsError):
         pass
     return _from_cells(name, [spelling(cell) for cell in cells]).replace("", None)
@@ -67,7 +67,7 @@ def as_numbers(table: Table, name: str, series: pl.Series) -> Array:
         return (series.dt.epoch("us") / _MICROSECONDS_A_DAY).to_numpy()
     if dtype in (pl.Duration, pl.Time):
         return (series.cast(pl.Duration("us")).to_physical() / 1e6).to_numpy()
-    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+    if dtype.is_nested():
         raise InputError(f"Column {quoted(name)} holds values of type {dtype}, not numbers. Convert or ignore it.")
     return (series.to_physical() if dtype == pl.Date else series).cast(pl.Float64).to_numpy()
 
