@@ -8,6 +8,7 @@ from priorly.base.errors import ImpossibleEvidence, InputError, Notice
 if TYPE_CHECKING:
     from priorly.classifiers.aode import AODE
     from priorly.classifiers.auto import AutoBayes
+    from priorly.classifiers.mixture import fit_mixture
     from priorly.classifiers.naive_bayes import NaiveBayes
     from priorly.classifiers.spode import SPODE
     from priorly.classifiers.tan import TAN
@@ -28,6 +29,7 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that the command's help and a plain import do not wait for Numba or Polars.
 _HOMES: dict[str, str] = {
+    "fit_mixture": "classifiers.mixture",
     "evaluate": "evaluation.validation",
     "cross_validate": "evaluation.validation",
     "AutoBayes": "classifiers.auto",
@@ -68,6 +70,7 @@ __all__ = [
     "compare_networks",
     "cross_validate",
     "evaluate",
+    "fit_mixture",
     "fit_network",
     "learn_network",
     "load",

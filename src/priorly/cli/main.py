@@ -13,7 +13,7 @@ import typer
 import priorly
 from priorly.base import progress
 from priorly.base.errors import InputError, Notice
-from priorly.cli import evaluate, inspect, learn, messages, net, predict
+from priorly.cli import evaluate, inspect, learn, messages, net, net_learning, predict
 from priorly.cli.display import TerminalDisplay
 from priorly.cli.output import tell
 
@@ -37,6 +37,8 @@ for command in (
     learn.merge,
 ):
     app.command()(command)
+net.app.command()(net_learning.learn)
+net.app.command()(net_learning.fit)
 app.add_typer(net.app, name="net")
 
 

@@ -25,6 +25,11 @@ def model_types(names: list[str]) -> list[type["Classifier"]]:
     return [getattr(priorly, title) for title in dict.fromkeys(known[name.lower()] for name in names)]
 
 
+def usual_model(use_unlabelled: bool, settings: list[str] | None) -> tuple[str, list[str] | None]:
+    """The model where none is named, and the settings with the one that --use-unlabelled stands for."""
+    return ("nb", ["use_unlabelled=true", *(settings or [])]) if use_unlabelled else ("auto", settings)
+
+
 def new_models(names: list[str], columns: Any, alpha: float | None, settings: list[str] | None) -> list["Classifier"]:
     """Each model takes those of the options that it has."""
     options = dict(map(_option, settings or []))

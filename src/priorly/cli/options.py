@@ -59,6 +59,9 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="OPTION=VALUE", help="A model's option, such as prior=uniform or parent=outlook."),
 ]
+UseUnlabelled = Annotated[
+    bool, typer.Option("--use-unlabelled", help="Learn from the rows without a label too, by EM. Implies --model nb.")
+]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The seed of every random choice.")]
 LossFile = Annotated[
     str | None, typer.Option("--loss", metavar="FILE", help="A table with a row a true class and a column an action.")

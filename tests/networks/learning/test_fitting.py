@@ -4,7 +4,8 @@ import pytest
 
 import priorly as pr
 from priorly.data.files import TableStream
-from priorly.networks.learning import source
+from priorly.data.streams import sampling
+from priorly.data.streams.local import LazyStream
 from tests.networks.learning.samples import NAIVE, WEATHER, arcs_of, draw, frame_of, random_tables, with_gaps
 
 
@@ -108,10 +109,9 @@ def test_batches_give_the_same_network_as_the_whole_table(tmp_path, monkeypatch,
     arcs = [*arcs_of(graph), ("late", "v2")]
     table.write_csv(tmp_path / "rows.csv")
     expected = pr.fit_network(table, arcs)
-    monkeypatch.setattr(source, "SAMPLE_ROWS", 100)
-    monkeypatch.setattr(source, "_BATCH_ROWS", 1000)
+    monkeypatch.setattr(sampling, "SAMPLE_ROWS", 100)
     assert_same(pr.fit_network(TableStream(tmp_path / "rows.csv", batch_bytes=8000), arcs), expected)
-    assert_same(pr.fit_network(table.lazy(), arcs), expected)
+    assert_same(pr.fit_network(LazyStream(table.lazy()), arcs), expected)
     assert_same(pr.fit_network(tmp_path / "rows.csv", arcs), expected)
 
 

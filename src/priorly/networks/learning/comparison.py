@@ -10,6 +10,8 @@ from priorly.networks.graph import Graph
 if TYPE_CHECKING:
     from priorly.networks.network import BayesianNetwork
 
+ANY = "*"
+
 Arc = tuple[str, str]
 Arcs: TypeAlias = "Iterable[Sequence[str]] | BayesianNetwork"
 
@@ -76,6 +78,17 @@ def listed_arcs(arcs: Arcs) -> list[Sequence[str]]:
         if isinstance(arc, str) or not hasattr(arc, "__len__") or len(arc) != 2:
             raise InputError(f"{quoted(arc)} is not an arc. Give a list of (parent, child) pairs.")
     return [(str(parent), str(child)) for parent, child in pairs]
+
+
+def spelt_out(arcs: Iterable[Sequence[str]], names: Sequence[str]) -> list[Sequence[str]]:
+    """The arcs, with * replaced by each other one of `names`, unless it is a name itself."""
+
+    def meant(name: str) -> Sequence[str]:
+        return names if name == ANY and ANY not in names else (name,)
+
+    return [
+        (a, b) for parent, child in arcs for a in meant(parent) for b in meant(child) if a != b or a == parent == child
+    ]
 
 
 def _graph_of(arcs: Arcs) -> Graph:

@@ -177,7 +177,7 @@ def _count_bits(
                     total += _popcount(rows[taken, word])
                 totals[taken] = total
                 own[cell] += total * weight
-                taken, cell = taken + (total > 0), cell + 1
+                taken, cell = taken + int(total > 0), cell + 1
             for slot in range(len(added)):
                 if added[slot] < 0 or taken == 0:
                     continue

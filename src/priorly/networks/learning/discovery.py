@@ -13,10 +13,10 @@ from priorly.data.bins import Bins
 from priorly.data.tables import as_table
 from priorly.networks.graph import Graph
 from priorly.networks.layout import Layout
-from priorly.networks.learning.comparison import Arc, compelled, listed_arcs
+from priorly.networks.learning.comparison import ANY, Arc, compelled, listed_arcs, spelt_out
 from priorly.networks.learning.constraints import Constraints
 from priorly.networks.learning.estimation import Estimator, Rows
-from priorly.networks.learning.fitting import check_number, check_whole, tell_if_unfinished
+from priorly.networks.learning.options import check_number, check_whole, tell_if_unfinished
 from priorly.networks.learning.scores import make_score
 from priorly.networks.learning.searches import find_search
 from priorly.networks.learning.source import require_rows, weighed
@@ -143,10 +143,11 @@ class _Task(NamedTuple):
         require_rows(table)
         scoring = make_score(score, table.rows if weights is None else weights.sum(), penalty, prior_rows)
         must, must_not = (listed_arcs(() if arcs is None else arcs) for arcs in (required, forbidden))
-        Constraints.of(names, must, must_not, max_parents)  # Among all columns, so that a misspelt name is found.
+        Graph(names, [()] * len(names)).indices(name for arc in must + must_not for name in arc if name != ANY)
 
         variables = Variables.chosen(table, names, weights, columns, bins, {name for arc in must for name in arc})
         variables.require_kept(must)
+        must, must_not = spelt_out(must, variables.names), spelt_out(must_not, variables.names)
         kept = set(variables.names)
         constraints = Constraints.of(variables.names, must, filter(kept.issuperset, must_not), max_parents)
         codes = variables.encode(table)

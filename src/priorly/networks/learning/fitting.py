@@ -1,13 +1,10 @@
 """A given graph against a table: its probabilities, and its score."""
 
-import math
-from numbers import Integral, Real
 from typing import Any
 
-from priorly.base.em import Trace
-from priorly.base.errors import InputError, counted, notify, quoted
 from priorly.networks.learning.comparison import Arcs
 from priorly.networks.learning.estimation import MAX_STEPS, RESTARTS, TOLERANCE
+from priorly.networks.learning.options import check_number, check_whole, tell_if_unfinished
 from priorly.networks.learning.scores import make_score
 from priorly.networks.learning.structure import observed_score
 from priorly.networks.learning.tally import Latent, tally
@@ -31,9 +28,10 @@ def fit_network(
 ) -> BayesianNetwork:
     """The network with these arcs, and P(state k | parents j) = (n_jk + alpha) / (n_j + r alpha) for r states.
 
-    `arcs` are (parent, child) pairs, or a network whose variables, states and bins are kept too. Where cells are
-    missing, or `latent` adds variables with so many states, the counts are expected ones, found by EM; the result's
-    `trace` then has the objective at each step. Latent variables get `restarts` random starts from `seed`.
+    `arcs` are (parent, child) pairs, or a network whose variables, states and bins are kept too; "*" in a pair
+    stands for all other columns. Where cells are missing, or `latent` adds variables with so many states, the counts
+    are expected ones, found by EM; the result's `trace` then has the objective at each step. Latent variables get
+    `restarts` random starts from `seed`.
 
     `columns` sets kinds: "categorical", "binned" or "ignore". `bins` is a number of bins, or a dict that gives some
     columns a number or a list of edges. `sample_weight` is a number for each row, or a column's name.
@@ -81,21 +79,3 @@ def score_network(
     counts = tally(table, arcs, {}, sample_weight, columns, bins)
     estimator = counts.estimator(0.0)
     return observed_score(make_score(score, counts.total, penalty, prior_rows), estimator, estimator.estimate().values)
-
-
-def tell_if_unfinished(trace: Trace | None) -> None:
-    if trace is not None and not trace.converged:
-        notify(
-            f"EM stopped after {counted(len(trace.objective) - 1, 'step')}, with its objective still rising by "
-            f"{trace.objective[-1] - trace.objective[-2]:.2g} a step. To go further, fit with a higher max_steps."
-        )
-
-
-def check_number(name: str, value: Any) -> None:
-    if not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise InputError(f"{name} is {quoted(value)}. Give a number from 0.")
-
-
-def check_whole(name: str, value: Any, least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} is {quoted(value)}. Give a whole number from {least}.")

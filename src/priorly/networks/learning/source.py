@@ -4,17 +4,13 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
-import polars as pl
 
-from priorly.base import progress
 from priorly.base.arrays import Floats
 from priorly.base.errors import InputError, unknown
-from priorly.data.bins import SAMPLE_ROWS
-from priorly.data.tables import WEIGHT_COLUMN, Names, Table, as_table, frame_table, is_source
+from priorly.data.streams import Stream, opened
+from priorly.data.tables import WEIGHT_COLUMN, Names, Table, as_table
 
 Result = TypeVar("Result")
-
-_BATCH_ROWS = 1 << 17
 
 
 def weighed(table: Table, sample_weight: Any) -> tuple[Table, Names, Floats | None]:
@@ -48,43 +44,10 @@ def require_rows(table: Table) -> None:
 
 
 def scan(data: Any, consume: Callable[[Table, Iterable[Table]], Result], whole: bool = False) -> Result:
-    """`consume(sample, batches)`. Unless wanted `whole`, large files and lazy frames never lie in memory at once."""
-    if isinstance(data, pl.LazyFrame) and not whole:
-        rows = data.select(pl.len()).collect(engine="streaming").item()
-        if rows > _BATCH_ROWS:
-            drawn = pl.int_range(pl.len()).hash(0) % rows < SAMPLE_ROWS
-            return consume(frame_table(data.filter(drawn).collect(engine="streaming")), _lazy_batches(data, rows))
-    elif is_source(data) or hasattr(data, "scan"):
-        from priorly.data.files import TableStream
-
-        stream = data if isinstance(data, TableStream) else TableStream(data)
-        if stream.size > stream.batch_bytes // 4 and not whole:
-
-            def consume_batches(batches: Iterable[Any]) -> Result:
-                sample = stream.sample(SAMPLE_ROWS)
-                return consume(frame_table(sample.frame, sample.place), _file_batches(batches, stream.size))
-
-            return stream.scan(consume_batches)
-        batch = stream.read()
-        data = frame_table(batch.frame, batch.place)
-    table = as_table(data)
+    """`consume(sample, batches)`. Unless wanted `whole`, a large input never lies in memory at once."""
+    rows = opened(data)
+    if isinstance(rows, Stream) and not whole:
+        sample = rows.sample().table
+        return rows.scan("Counting", lambda parts: consume(sample, (part.table for part in parts)))
+    table = as_table(rows)
     return consume(table, [table])
-
-
-def _file_batches(batches: Iterable[Any], size: int) -> Iterable[Table]:
-    with progress.task("Counting", size) as advance:
-        done = rows = 0
-        for batch in batches:
-            yield frame_table(batch.frame, batch.place)
-            rows += batch.frame.height
-            advance(batch.done - done, f"{rows:,} rows")
-            done = batch.done
-
-
-def _lazy_batches(data: pl.LazyFrame, rows: int) -> Iterable[Table]:
-    with progress.task("Counting", rows) as advance:
-        done = 0
-        for frame in data.collect_batches(chunk_size=_BATCH_ROWS):
-            yield frame_table(frame, lambda row, first=done: f"row {first + row + 1}")  # type: ignore[misc]
-            done += frame.height
-            advance(frame.height)

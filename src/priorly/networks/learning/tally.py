@@ -13,7 +13,7 @@ from priorly.data.bins import Bins
 from priorly.data.tables import Names, Table
 from priorly.networks.graph import Graph, repeated
 from priorly.networks.layout import Layout, table_cells
-from priorly.networks.learning.comparison import Arcs, listed_arcs
+from priorly.networks.learning.comparison import ANY, Arcs, listed_arcs, spelt_out
 from priorly.networks.learning.estimation import Estimator, Rows, family_counts, flat
 from priorly.networks.learning.source import require_rows, scan, weighed
 from priorly.networks.learning.variables import BinOptions, Kinds, Variables, renumber
@@ -45,13 +45,16 @@ def tally(data: Any, arcs: Arcs, latent: Latent, sample_weight: Any, kinds: Kind
         sample, names, weights = weighed(sample, sample_weight)
         require_rows(sample)
         names = _observed(sample, names, hidden)
-        _check_graph(Graph.from_arcs(_with_arcs(names, hidden, pairs), pairs), hidden)
+        _check_names((*names, *hidden), pairs)
         if isinstance(arcs, BayesianNetwork):
+            if kinds or bins is not None:
+                raise InputError("A network brings its own variables, states and bins. To set others, give its arcs.")
             variables = _variables_of(arcs, sample, names, hidden)
         else:
             variables = Variables.chosen(sample, names, weights, kinds, bins, {name for arc in pairs for name in arc})
         variables.require_kept(pairs, hidden)
-        graph = Graph.from_arcs((*variables.names, *hidden), pairs)
+        graph = Graph.from_arcs((*variables.names, *hidden), spelt_out(pairs, variables.names))
+        _check_graph(graph, hidden)
         return _count(graph, variables, list(hidden.values()), batches, sample_weight)
 
     return scan(data, count, whole=not isinstance(sample_weight, str | None))
@@ -113,15 +116,14 @@ def _observed(sample: Table, names: Names, hidden: Mapping[str, Any]) -> Names:
     return tuple(name for name in names if name not in hidden)
 
 
-def _with_arcs(names: Names, hidden: Mapping[str, Any], pairs: list[Sequence[str]]) -> Names:
-    known = dict.fromkeys((*names, *hidden))
+def _check_names(names: Names, pairs: list[Sequence[str]]) -> None:
+    known = set(names)
     for name in (name for arc in pairs for name in arc):
-        if name not in known:
+        if name not in known and name != ANY:
             raise InputError(
                 f"The arcs name {quoted(name)}, which is no column of the table and is not declared latent. "
-                f"{suggestion(name, known)}"
+                f"{suggestion(name, names)}"
             )
-    return tuple(known)
 
 
 def _check_graph(graph: Graph, hidden: Mapping[str, Any]) -> None:

@@ -14,6 +14,7 @@ from priorly.data.categories import Categories, chosen_levels
 from priorly.data.inference import IGNORE, infer_kinds
 from priorly.data.levels import Levels
 from priorly.data.tables import Names, Table
+from priorly.networks.learning.comparison import ANY
 
 Kinds: TypeAlias = str | Mapping[str, str] | None
 Binning: TypeAlias = int | Sequence[float] | Bins
@@ -22,6 +23,7 @@ BinOptions: TypeAlias = int | Mapping[str, Binning] | None
 CATEGORICAL, BINNED = "categorical", "binned"
 MOST_CODES = 32
 _ROWS_A_CODE = 5
+_KEEP_IT = "Make it categorical to keep it."
 _SPELLING_ROWS = 4096
 
 
@@ -48,6 +50,7 @@ class Variables:
         """Of the columns `names`, all but identifiers and free text that are not `needed`. `states` are declared."""
         states = states or {}
         asked = dict(bins) if isinstance(bins, Mapping) else {}
+        usual = asked.pop(ANY, None) if isinstance(bins, Mapping) else bins
         given = _given_kinds(table, names, kinds, dict.fromkeys(states, CATEGORICAL) | dict.fromkeys(asked, BINNED))
         picked = sample_rows(table.rows)
         sample = table if isinstance(picked, slice) else table.part(picked)
@@ -63,15 +66,15 @@ class Variables:
         if not kept:
             raise InputError("No column is left to learn from. Give a column the kind categorical or binned.")
 
-        usual = bins if bins is not None and not isinstance(bins, Mapping) else _usual_bin_count(table, weights)
+        count = _usual_bin_count(table, weights) if usual is None else usual
         cut = {
-            name: _bins(sample, name, asked.get(name, usual), None if weights is None else weights[picked])
+            name: _bins(sample, name, asked.get(name, count), None if weights is None else weights[picked])
             for name in kept
             if given[name] == BINNED
         }
-        if unasked := [name for name in cut if name not in asked and bins is None]:
+        if unasked := [name for name in cut if name not in asked and usual is None]:
             notify(
-                f"The numbers of {listed(unasked)} are cut into up to {usual} bins with equal shares of the rows. "
+                f"The numbers of {listed(unasked)} are cut into up to {count} bins with equal shares of the rows. "
                 "Set bins to change that."
             )
         plain = tuple(name for name in kept if name not in cut)
@@ -83,7 +86,7 @@ class Variables:
         return np.array([len(self.bins[name] if name in self.bins else self._levels[name]) for name in self.names])
 
     def require_kept(self, arcs: Iterable[Sequence[str]], latent: Collection[str] = ()) -> None:
-        if ignored := sorted({name for arc in arcs for name in arc} - {*self.names, *latent}):
+        if ignored := sorted({name for arc in arcs for name in arc} - {*self.names, *latent, ANY}):
             raise InputError(f"Column {quoted(ignored[0])} is both ignored and in an arc. Drop one of the two.")
 
     def encode(self, table: Table) -> Codes:
@@ -142,7 +145,7 @@ def _given_kinds(table: Table, names: Names, kinds: Kinds, implied: dict[str, st
         if given[name] not in (CATEGORICAL, BINNED, IGNORE):
             raise InputError(
                 f"Column {quoted(name)} cannot be of kind {quoted(kind)} in a network. "
-                "Choose categorical, binned or ignore."
+                "Choose categorical, binned or ignore. For a mixture of Gaussians, use fit_mixture."
             )
     return given
 
@@ -156,7 +159,10 @@ def _inferred_kinds(table: Table, sample: Table, names: Names, needed: Collectio
                 kinds[name] = CATEGORICAL if _holds_codes(sample, name) else BINNED
             elif kind == "text" and name not in needed:
                 kinds[name] = IGNORE
-                notify(f"Column {quoted(name)} holds free text, and is left out. Make it categorical to keep it.")
+                notify(f"Column {quoted(name)} holds free text, and is left out. {_KEEP_IT}")
+            elif kind == CATEGORICAL and name not in needed and _seldom_repeats(table, name):
+                kinds[name] = IGNORE
+                notify(f"Column {quoted(name)} holds codes that seldom repeat, and is left out. {_KEEP_IT}")
             elif kind == IGNORE and name not in needed:
                 kinds[name] = IGNORE
                 notify(inference.remarks[name])
@@ -166,6 +172,11 @@ def _inferred_kinds(table: Table, sample: Table, names: Names, needed: Collectio
 def _most_repeated(rows: int) -> int:
     """Up to so many distinct values are states, whatever they look like."""
     return min(MOST_CODES, max(2, rows // _ROWS_A_CODE))
+
+
+def _seldom_repeats(table: Table, name: str) -> bool:
+    present = table.series(name).drop_nulls()
+    return len(table.names) > 1 and present.n_unique() > max(MOST_CODES, len(present) / 2)
 
 
 def _holds_codes(sample: Table, name: str) -> bool:
