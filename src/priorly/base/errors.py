@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 _quiet = ContextVar("quiet", default=False)
+_collected = ContextVar[list[str] | None]("collected", default=None)
 
 
 class InputError(ValueError):
@@ -25,6 +26,9 @@ class Notice(UserWarning):
 def notify(message: str) -> None:
     """Raise a Notice that points at the user's line, not at the library's."""
     if _quiet.get():
+        return
+    if (collected := _collected.get()) is not None:
+        collected.append(message)
         return
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_globals.get("__package__", "") and _is_ours(frame.f_globals):
@@ -47,6 +51,16 @@ def quietly() -> Iterator[None]:
         yield
     finally:
         _quiet.reset(token)
+
+
+@contextmanager
+def collected_notices() -> Iterator[list[str]]:
+    """Gather the notices in place of raising them, as on a worker, where no user would see them."""
+    token = _collected.set(messages := list[str]())
+    try:
+        yield messages
+    finally:
+        _collected.reset(token)
 
 
 def _is_ours(module: dict[str, object]) -> bool:

@@ -1,5 +1,7 @@
 """What every classifier answers, all derived from its log-joint."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -10,10 +12,11 @@ from priorly.base.arrays import Array, Floats
 from priorly.base.atomic import FilePath
 from priorly.base.errors import InputError, quoted
 from priorly.base.terminal import Section, render
+from priorly.classifiers import streaming
 from priorly.classifiers.decisions import read_loss
 from priorly.classifiers.early import EarlyRows
 from priorly.classifiers.estimator import not_fitted, restored_option, stored_option
-from priorly.classifiers.examples import Examples, read_examples
+from priorly.classifiers.examples import Examples, Skipped, read_examples
 from priorly.classifiers.explanations import Explanation, explain_row
 from priorly.classifiers.inputs import Inputs
 from priorly.classifiers.learner import Learner, one_row
@@ -21,6 +24,7 @@ from priorly.classifiers.posteriors import to_log_probabilities, to_probabilitie
 from priorly.classifiers.priors import Prior
 from priorly.classifiers.tally import Tally
 from priorly.data.levels import label_array
+from priorly.data.streams import may_be_large, opened
 from priorly.data.tables import Table
 
 
@@ -72,28 +76,27 @@ class Classifier(Learner):
     def predict(self, X: Any) -> Array:
         """The most probable class of each row."""
         with self._lock:
+            if may_be_large(X):
+                return self._in_batches(self.predict, X, self.classes_[:0])
             return self.classes_[self._learned().best(self._asked(X))]
 
     def predict_proba(self, X: Any) -> Floats:
-        """P(class | row), of shape (rows, classes), in the order of `classes_`."""
-        with self._lock:
-            return self._learned().scores(self._asked(X), to_probabilities)
+        """P(class | row), of shape (rows, classes), in the order of `classes_`. Lazy for a Dask DataFrame."""
+        return self._scores(X, to_probabilities)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        with self._lock:
-            return self._learned().scores(self._asked(X), to_log_probabilities)
+        return self._scores(X, to_log_probabilities)
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """ln P(class, row); for a calibrated model, up to a constant a row."""
-        with self._lock:
-            return self._learned().scores(self._asked(X))
+        return self._scores(X, None)
 
     def predict_proba_one(self, x: Any) -> dict[Any, float]:
         """`{label: probability}` for one dict or message; `{}` before any row is learned."""
         with self._lock:
             if (tally := self._tally) is None or not tally.labels.values:
                 return {}
-            probabilities = tally.scores(self._matched(one_row(x)), to_probabilities)
+            probabilities = tally.scores(self._matched(one_row(x, self._inputs.used)), to_probabilities)
             return dict(zip(tally.labels.values, probabilities.tolist()[0], strict=True))
 
     def predict_one(self, x: Any) -> Any:
@@ -104,15 +107,19 @@ class Classifier(Learner):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The accuracy on the rows that have a label."""
         with self._lock:
-            tally, examples = self._learned(), self.test_examples(X, y, sample_weight)
-            truth = tally.labels.codes(examples.labels.values)[examples.rows.classes]
-            return float(np.average(tally.best(examples.rows.table) == truth, weights=examples.rows.weights))
+            self._check_askable(X)
+            if isinstance(data := self._labelled(X, y, sample_weight), streaming.LabelledStream):
+                return streaming.accuracy(self, data)
+            right, weight = self._hits(self.test_examples(data, y, sample_weight))
+            return right / weight
 
-    def test_examples(self, X: Any, y: Any = None, sample_weight: Any = None) -> Examples:
+    def test_examples(
+        self, X: Any, y: Any = None, sample_weight: Any = None, skipped: Skipped | None = None
+    ) -> Examples:
         """The labelled rows of a table to test on, over the model's classes and any others that they have."""
         with self._lock:
             target, labels = self._inputs.target if y is None else y, self._learned().labels
-            return read_examples(self._asked(X), target, sample_weight, labels, self._inputs.told)
+            return read_examples(self._asked(X), target, sample_weight, labels, self._inputs.told, skipped)
 
     def decide(self, X: Any, loss: Any) -> pl.DataFrame:
         """Each row's `action` of least `risk`, the sum over classes of loss[class][action] × P(class | row).
@@ -120,7 +127,7 @@ class Classifier(Learner):
         The loss is `{true class: {action: loss}}`, or a table or file with a row for each true class.
         """
         with self._lock:
-            return read_loss(loss, self._learned().labels).decisions(self.predict_proba(X))
+            return read_loss(loss, self._learned().labels).decisions(np.asarray(self.predict_proba(X)))
 
     def explain(self, row: Any, against: Any = None) -> pl.DataFrame:
         """The `term`, `value` and `weight` of the prior, the columns and the words of one row.
@@ -133,6 +140,8 @@ class Classifier(Learner):
         """What `explain` gives, with the two classes and the probabilities."""
         if isinstance(row, np.ndarray) and row.ndim == 1:
             row = row[None]
+        elif isinstance(row, list | tuple) and len(row) == len(self._inputs.features) > 1 and np.isscalar(row[0]):
+            row = [row]
         with self._lock:
             return explain_row(self._learned(), self._asked(row), against)
 
@@ -177,10 +186,32 @@ class Classifier(Learner):
         model._early = None if state["early"] is None else EarlyRows.from_state(state["early"])
         return model
 
+    def _scores(self, X: Any, finish: Callable[[Floats, Table], object] | None) -> Floats:
+        with self._lock:
+            tally = self._learned()
+            if may_be_large(X):
+                return self._in_batches(partial(self._scores, finish=finish), X, np.empty((0, len(tally.labels))))
+            return tally.scores(self._asked(X), finish)
+
+    def _in_batches(self, answer: Callable[[Table], Array], X: Any, empty: Array) -> Array:
+        self._check_askable(X)
+        data = opened(X, self.read_options())
+        return answer(data) if isinstance(data, Table) else data.mapped(answer, empty)
+
+    def _hits(self, examples: Examples) -> tuple[float, float]:
+        """The weight of the rows that are predicted rightly, and of all."""
+        tally, (table, classes, weights, _) = self._learned(), examples.rows
+        right = tally.best(table) == tally.labels.codes(examples.labels.values)[classes]
+        return float((weights * right).sum()), float(weights.sum())
+
     def _asked(self, X: Any) -> Table:
+        self._check_askable(X)
+        return self._matched(X)
+
+    def _check_askable(self, X: Any) -> None:
+        self._learned()
         if isinstance(X, str) and self._columns_of("text"):
             raise InputError(
                 f"A text model does not take a bare string such as {quoted(X, 30)}, since a message must never be "
                 "opened as a path. Write [text] for a message, or Path(...) for a file."
             )
-        return self._matched(X)

@@ -45,14 +45,48 @@ class Examples:
         return replace(self, rows=Labelled(rows.table, classes, rows.weights, len(labels)), labels=labels, kept=None)
 
 
+@dataclass
+class Skipped:
+    """Of so many rows, how many had no label, and how many were kept."""
+
+    rows: int = 0
+    unlabelled: int = 0
+    kept: int = 0
+
+    def add(self, other: "Skipped") -> None:
+        self.rows += other.rows
+        self.unlabelled += other.unlabelled
+        self.kept += other.kept
+
+    def tell(self) -> None:
+        if not self.rows:
+            raise InputError("The table has no rows. Give at least one.")
+        if self.unlabelled == self.rows:
+            raise InputError("No row has a label. Check that the target names the right column.")
+        if not self.kept:
+            raise InputError("Every row's weight is zero. Give at least one row a weight above zero.")
+        if self.unlabelled:
+            notify(f"Skipped {counted(self.unlabelled, 'row')} without a label.")
+
+
 def read_examples(
-    table: Table, y: Any, sample_weight: Any = None, known: Levels | None = None, told: set[object] | None = None
+    table: Table,
+    y: Any,
+    sample_weight: Any = None,
+    known: Levels | None = None,
+    told: set[object] | None = None,
+    skipped: Skipped | None = None,
 ) -> Examples:
-    """`y` and `sample_weight` are each a column's name or one value a row. Rows without a label are skipped."""
+    """`y` and `sample_weight` are each a column's name or one value a row. Rows without a label are skipped.
+
+    For one batch of many, `skipped` counts those, and the caller tells of them in the end. No row need be left then.
+    """
     if y is None:
         raise InputError("The model requires y to be passed, but the target y is None. Name the column of labels.")
+    report = Skipped.tell if skipped is None else skipped.add
     if table.rows == 0:
-        raise InputError("The table has no rows. Give at least one.")
+        report(Skipped())
+        return Examples(Labelled(table, np.empty(0, np.int32), np.empty(0), len(known or ())), known or Levels())
     if sample_weight is None and table.named and WEIGHT_COLUMN in table.names:
         sample_weight = WEIGHT_COLUMN
     source, target = _column(table, y, "label")
@@ -62,10 +96,11 @@ def read_examples(
         weights, weight_column = _weights(table, sample_weight)
         aside += weight_column
     labels, classes = _coded_labels(source, target, known, set() if told is None else told)
-    kept = None
+    kept, given, unlabelled = None, table.rows, 0
     if classes.min() < 0 or (sample_weight is not None and weights.min() == 0):
-        kept = _usable_rows(classes, weights)
+        kept, unlabelled = np.flatnonzero((classes >= 0) & (weights > 0)), int((classes < 0).sum())
         table, classes, weights = table.part(kept), classes[kept], weights[kept]
+    report(Skipped(given, unlabelled, table.rows))
     labels, classes = _sorted_labels(labels, classes, known, target)
     rows = Labelled(table, classes, weights, len(labels))
     return Examples(rows, labels, target if target in aside else None, tuple(aside), kept)
@@ -123,7 +158,7 @@ def _is_copy(table: Table, source: Table, name: str) -> bool:
 
 
 def _weights(table: Table, given: Any) -> tuple[Floats, list[str]]:
-    source, name = _column(table, [given] * table.rows if isinstance(given, float) else given, "weight")
+    source, name = _column(table, [given] * table.rows if isinstance(given, int | float) else given, "weight")
     weights = source.numbers((name,))[:, 0].copy()
     if (wrong := ~(weights >= 0)).any():
         row = int(wrong.argmax())
@@ -149,18 +184,6 @@ def _coded_labels(source: Table, name: str, known: Levels | None, told: set[obje
         cell, value = map(quoted, labels.respelt)
         notify_once(told, "respelt labels", f"In the labels, case and padding are ignored: {cell} is {value}.")
     return labels, found.take(indices, mode="clip")
-
-
-def _usable_rows(classes: Codes, weights: Floats) -> Ints:
-    unlabelled = classes < 0
-    if unlabelled.all():
-        raise InputError("No row has a label. Check that the target names the right column.")
-    kept = np.flatnonzero(~unlabelled & (weights > 0))
-    if not len(kept):
-        raise InputError("Every row's weight is zero. Give at least one row a weight above zero.")
-    if unlabelled.any():
-        notify(f"Skipped {counted(int(unlabelled.sum()), 'row')} without a label.")
-    return kept
 
 
 def _sorted_labels(labels: Levels, classes: Codes, known: Levels | None, target: str) -> tuple[Levels, Codes]:

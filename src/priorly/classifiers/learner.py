@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from priorly.base.errors import InputError, counted, listed, quietly, quoted
+from priorly.base.errors import InputError, counted, quietly, quoted
+from priorly.classifiers import streaming
 from priorly.classifiers.early import EarlyRows, enough
 from priorly.classifiers.estimator import Estimator, not_fitted
-from priorly.classifiers.examples import Examples, read_examples
+from priorly.classifiers.examples import Examples, Skipped, read_examples
 from priorly.classifiers.inputs import Groups, Inputs
 from priorly.classifiers.priors import Prior
 from priorly.classifiers.tally import CURE_FOR_SCHEMAS, Tally
 from priorly.data.levels import Levels, spelling
+from priorly.data.streams import may_be_large
 from priorly.data.tables import Names, Table, as_table, is_source
 from priorly.data.tables.columns import Row
 from priorly.distributions.factor import Factor, Labelled
@@ -49,6 +51,10 @@ class Learner(Estimator):
         """Blank factors for a table's columns, with the schema that suits these rows."""
         return self._plain_factors(groups, rows)
 
+    def _as_modelled(self, groups: Groups, table: Table) -> Groups:
+        """The groups under the kinds that `_factors` will give them."""
+        return groups
+
     def _joining_factors(self, groups: Groups, rows: Labelled) -> list[Factor[Any]]:
         """Blank factors for columns that first come after the schema was chosen."""
         return self._plain_factors(groups, rows)
@@ -62,9 +68,13 @@ class Learner(Estimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Choose a schema afresh, and learn the rows. `y` and `sample_weight` are column names or one value a row."""
-        examples = read_examples(as_table(X), y, sample_weight)
-        inputs, groups = self._planned(examples, strict=True)
-        tally = self._fitted(examples, groups)
+        data = streaming.labelled(X, y, sample_weight)
+        if isinstance(data, Table):
+            examples = read_examples(data, y, sample_weight)
+            inputs, groups = self._planned(examples, strict=True)
+            tally = self._fitted(examples, groups)
+        else:
+            inputs, tally = streaming.fitted(self, data, strict=True)
         with self._lock:
             self._inputs, self._tally, self._early = inputs, tally, None
         return self
@@ -75,13 +85,16 @@ class Learner(Estimator):
         `classes` is not needed, and is ignored: the classes are the labels that have rows.
         """
         with self._lock:
-            self._learn(self._examples(X, y, sample_weight))
+            if isinstance(data := self._labelled(X, y, sample_weight), streaming.LabelledStream):
+                streaming.learn(self, data)
+            else:
+                self._learn(self._examples(data, y, sample_weight))
         return self
 
     def learn_one(self, x: Any, y: Any, weight: float = 1.0) -> Self:
         """Learn one row: a dict, or a text model's one message."""
         with self._lock:
-            table, tally = self._matched(one_row(x), learning=True), self._tally
+            table, tally = self._matched(one_row(x, self._inputs.used), learning=True), self._tally
             code = -1 if tally is None else tally.labels.find(y)
             if tally is None or code < 0 or not 0 < weight < np.inf or table.rows != 1:
                 return self.partial_fit(table, [y], sample_weight=[weight])
@@ -92,9 +105,12 @@ class Learner(Estimator):
     def forget(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Take learned rows out again. A class, word or undeclared value whose last row goes leaves the model."""
         with self._lock:
-            tally, examples = self._learned(), self._examples(X, y, sample_weight)
-            if strangers := [label for label in examples.labels.values if tally.labels.find(label) < 0]:
-                raise InputError(f"The model has no rows of class {listed(strangers)}. Forget only what it learned.")
+            tally, data = self._learned(), self._labelled(X, y, sample_weight)
+            if isinstance(data, streaming.LabelledStream):
+                streaming.forget(self, data)
+                return self
+            examples = self._examples(data, y, sample_weight)
+            tally.check_has(examples.labels)
             early = self._early and self._early.without(examples, self._inputs.used)
             if self._early and early is None:
                 raise InputError("These rows are not all among those learned. Forget only rows that were learned.")
@@ -127,9 +143,16 @@ class Learner(Estimator):
     def recalibrate(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit the mixing weights of `Text()` and `AutoBayes` again, on fresh rows that the model has not learned."""
         with self._lock:
-            tally, examples = self._learned(), self._examples(X, y, sample_weight)
+            tally, data = self._learned(), self._labelled(X, y, sample_weight)
+            if isinstance(data, streaming.LabelledStream):
+                y, sample_weight, data = data.y, data.weight, data.stream.sample().table
+            examples = self._examples(data, y, sample_weight)
             if len(examples.labels) > len(tally.labels):
                 raise InputError("These rows have a class that the model lacks. Learn some rows of it first.")
+            if not any(factor.tuned for factor in tally.factors):
+                raise InputError("This model has no mixing weights to fit. Only Text() and AutoBayes have them.")
+            if np.ptp(examples.rows.classes) == 0:
+                raise InputError("These rows are all of one class, and would tilt the model. Give rows of each class.")
             tally.calibrate(examples.rows, learned=False)
         return self
 
@@ -169,10 +192,16 @@ class Learner(Estimator):
         texts = self._columns_of("text") if table.only_text and len(self._inputs.used) > 1 else ()
         return self._inputs.matched(table, type(self).__name__, texts, learning)
 
-    def _examples(self, X: Any, y: Any, sample_weight: Any) -> Examples:
+    def _labelled(self, X: Any, y: Any, sample_weight: Any) -> Any:
+        """A labelled stream of what is large, and else a table or the very thing given."""
+        if not may_be_large(X):
+            return X
+        return streaming.labelled(X, self._inputs.target if y is None else y, sample_weight, self.read_options())
+
+    def _examples(self, X: Any, y: Any, sample_weight: Any, skipped: Skipped | None = None) -> Examples:
         known, told = (self._tally.labels, self._inputs.told) if self._tally else (None, None)
         table = self._matched(X, learning=True)
-        return read_examples(table, self._inputs.target if y is None else y, sample_weight, known, told)
+        return read_examples(table, self._inputs.target if y is None else y, sample_weight, known, told, skipped)
 
     def _planned(self, examples: Examples, strict: bool) -> tuple[Inputs, Groups]:
         """The columns of a first table, and their kinds."""
@@ -305,7 +334,9 @@ def _refusal(reason: str) -> InputError:
     return InputError(f"The models cannot merge: {reason}. {CURE_FOR_SCHEMAS}")
 
 
-def one_row(x: Any) -> Table:
+def one_row(x: Any, columns: Names) -> Table:
+    if isinstance(x, str) and len(columns) == 1:
+        return Row({columns[0]: x})
     if isinstance(x, dict | Mapping):
         return Row(x)
     table = as_table([x] if isinstance(x, str | list | tuple) or (isinstance(x, np.ndarray) and x.ndim == 1) else x)

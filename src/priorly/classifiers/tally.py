@@ -8,7 +8,7 @@ import numpy as np
 
 from priorly.base.archive import State, require, stored_array
 from priorly.base.arrays import Codes, Floats
-from priorly.base.errors import InputError, quoted
+from priorly.base.errors import InputError, listed, quoted
 from priorly.base.threads import map_blocks, map_threads
 from priorly.classifiers.posteriors import best_classes
 from priorly.classifiers.priors import Prior
@@ -113,6 +113,10 @@ class Tally:
             ours.combine(theirs, class_map, sign)
         self.class_weights = left if sign < 0 else self.class_weights + weights
         self._log_prior = None
+
+    def check_has(self, labels: Levels) -> None:
+        if strangers := [label for label in labels.values if self.labels.find(label) < 0]:
+            raise InputError(f"The model has no rows of class {listed(strangers)}. Forget only what it learned.")
 
     def merged(self, other: "Tally") -> "Tally":
         values = self.labels.copy()

@@ -1,11 +1,11 @@
 """The predict command."""
 
+from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from priorly.base import progress
 from priorly.base.atomic import check_writable
 from priorly.cli import options as shared
 from priorly.cli.models import column_of
@@ -37,6 +37,7 @@ def predict(
     from priorly.classifiers.decisions import read_loss
     from priorly.cli.tables import table_writer
     from priorly.data.levels import Levels
+    from priorly.data.streams.local import shown
     from priorly.loading import load_classifier
 
     if output is not None:
@@ -48,15 +49,14 @@ def predict(
     expected = classifier.read_options()
     copied = [name for name in keep or [] if classifier.kinds_.get(name, "ignore") == "ignore"]
     stream = open_data(data, header, encoding, sheet, base=replace(expected, as_text=[*expected.as_text, *copied]))
-    frames, rows, done, named = [], 0, 0, stream.lists_messages
-    with about(stream.name), table_writer(output) as write, progress.task("Predicting", stream.size) as advance:
-        for batch in stream.batches():
+    frames, rows, named = [], 0, stream.lists_messages
+    batches = closing(shown("Predicting", stream.batches(), stream.size))
+    with about(stream.name), table_writer(output) as write, batches as coming:
+        for batch in coming:
             frame = _predictions(classifier, batch, keep or [], costs)
             frame = _with_places(frame, batch) if named else frame
             frames.append(frame) if json and output is None else write(frame)
             rows += frame.height
-            advance(batch.done - done, f"{rows:,} rows")
-            done = batch.done
     if json:
         listed = {"predictions": [row for frame in frames for row in frame.to_dicts()]}
         print_json({"rows": rows, "classes": labels} | (listed if output is None else {"file": output}))

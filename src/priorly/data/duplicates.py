@@ -61,7 +61,7 @@ def find_copies(table: Table, kinds: Mapping[str, Names], classes: Codes, weight
     >>> len(copies.first), copies.unit, len(set(copies.groups()))
     (30, 3.0, 30)
     """
-    keys = np.concatenate([_row_keys(table.part(span), kinds) for span in table.spans()])
+    keys = np.concatenate([row_keys(table.part(span), kinds) for span in table.spans()])
     label_bits = np.uint64(int(classes.max()).bit_length())
     keys = keys >> label_bits << label_bits | classes.astype(np.uint64)
     order = np.argsort(keys)
@@ -72,7 +72,7 @@ def find_copies(table: Table, kinds: Mapping[str, Names], classes: Codes, weight
     first, totals = order[starts], np.bincount(of_row, weights).astype(np.float64)
     unit, copied = _common_weight(totals, weights), np.zeros(len(first), np.bool_)
     if (repeated := totals > totals.min()).any() or totals[0] > unit:
-        expected = np.exp(_log_chances(table.part(first), kinds, totals)) * totals.sum() / unit
+        expected = np.exp(log_chances(table.part(first), kinds, totals)) * totals.sum() / unit
         rare = expected < RARE
         # Chance gives a rare row that is present about expected / 2 twins. Twice as many are no chance.
         improbable = rare if np.sum(totals[rare] / unit - 1) > expected[rare].sum() + 5 else expected < IMPROBABLE
@@ -108,7 +108,7 @@ def _common_weight(totals: Floats, weights: Floats) -> float:
     return float(min(np.gcd.reduce(totals.astype(np.int64)), MOST_COPIES)) if len(totals) >= _FEWEST_PATTERNS else 1.0
 
 
-def _row_keys(table: Table, kinds: Mapping[str, Names]) -> Array:
+def row_keys(table: Table, kinds: Mapping[str, Names]) -> Array:
     keys = np.ones(table.rows, np.uint64)
     for _, cells in _cell_keys(table, kinds):
         keys = scrambled(keys + cells @ column_salts(cells.shape[1]))
@@ -148,7 +148,7 @@ def _number_keys(numbers: Floats) -> Array:
     return bits
 
 
-def _log_chances(distinct: Table, kinds: Mapping[str, Names], totals: Floats) -> Floats:
+def log_chances(distinct: Table, kinds: Mapping[str, Names], totals: Floats) -> Floats:
     """Each row's log-probability under independent columns. A measurement or a text does not vouch for itself."""
     chances, whole = np.zeros(distinct.rows), totals.sum()
     width = max(1, (1 << 22) // distinct.rows)

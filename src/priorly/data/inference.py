@@ -19,6 +19,7 @@ _FEWEST_ROWS_WITH_IDENTIFIERS = 10
 _NEARLY_ALL = 0.9
 _FEWEST_COUNT_COLUMNS = 50
 _MOSTLY_ZERO = 0.8
+_MOST_MISSED_GAPS = 30
 
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|idx|index|key|no|nr|row|uid)\W*$|^unnamed|^\W*$)|[a-z一-鿿](Id|ID)$|[编編序学學工单單账帳][号號]$"
@@ -92,7 +93,7 @@ def _judge(table: Table, sample: Table, name: str, may_leave_out: bool) -> tuple
         return "gaussian", ""
     if series.dtype == pl.List(pl.String):
         return "text", ""
-    if series.dtype.is_nested() or series.dtype in (pl.Object, pl.Binary):
+    if series.dtype.is_nested():
         return IGNORE, f"holds values of type {series.dtype}, and is left out"
     if series.dtype not in (pl.String, pl.Categorical):
         return "categorical", ""
@@ -170,6 +171,7 @@ def _numbers_the_rows(table: Table, name: str) -> bool:
     ordered = np.sort(numbers)
     if not (np.diff(ordered) > 0).all():
         return False
-    unbroken = ordered[-1] - ordered[0] == table.rows - 1
+    missed = _MOST_MISSED_GAPS * (table.thinning - 1)  # A sample lacks the very first and last numbers.
+    unbroken = 0 <= round(table.rows * table.thinning) - 1 - (ordered[-1] - ordered[0]) <= missed
     in_order = (numbers == ordered).all() or (numbers == ordered[::-1]).all()
-    return bool(_IDENTIFIER_NAME.search(name) or (unbroken and (in_order or ordered[0] in (0, 1))))
+    return bool(_IDENTIFIER_NAME.search(name) or (unbroken and (in_order or 0 <= ordered[0] <= 1 + missed)))

@@ -16,6 +16,7 @@ from priorly.data.files.batch import Batch, Place, drawn, gathered, joined
 from priorly.data.files.column_types import ColumnTypes
 from priorly.data.files.dates import AMBIGUOUS
 from priorly.data.files.formats import open_reader
+from priorly.data.files.json_lines import JsonLines
 from priorly.data.files.layout import Layout
 from priorly.data.files.messages import Messages
 from priorly.data.files.options import ReadOptions
@@ -72,6 +73,16 @@ class TableStream:
     def schema(self) -> dict[str, pl.DataType]:
         """The columns and their types, as far as the rows read so far have shown them."""
         return dict(self._layout.dtypes)
+
+    @property
+    def may_gain_columns(self) -> bool:
+        """Whether a late row may have a column that the first ones lack."""
+        return any(isinstance(reader, JsonLines) for reader in self._readers)
+
+    @property
+    def typing(self) -> object:
+        """What changes whenever the rows read so far would now be read otherwise."""
+        return self.schema, self._types.meanings()
 
     def batches(self) -> Iterator[Batch]:
         """One pass, of at least one batch. A later batch may have a wider type, or a column more, than an earlier."""
@@ -166,8 +177,8 @@ class TableStream:
         return piece
 
     def _steady_batches(self) -> Iterator[Batch]:
-        batches, first = self._ahead((batch, self.schema, self._types.meanings()) for batch in self._pass()), None
-        for batch, *state in batches:
+        batches, first = self._ahead((batch, self.typing) for batch in self._pass()), None
+        for batch, state in batches:
             if state != (first := first or state):
                 for _ in batches:  # Meeting every other change now saves a pass for each.
                     pass

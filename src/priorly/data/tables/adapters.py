@@ -61,6 +61,10 @@ def own_array(column: Any) -> Any:
 
 
 def _from_foreign(data: Any) -> Table:
+    if hasattr(type(data), "whole"):  # A stream.
+        return as_table(data.whole())
+    if hasattr(type(data), "compute"):  # A Dask collection.
+        return as_table(data.compute())
     if hasattr(data, "tocsr"):
         _check_numbers(data)
         return SparseMatrix(data)

@@ -52,6 +52,7 @@ class Table(ABC):
     partial = False  # True for a single dict, in which a column that is left out is a missing cell.
     from_dicts = False
     only_text = False  # True for a list of strings.
+    thinning: float = 1  # For a sample of a stream, how many of its rows each of these stands for.
     place: Callable[[int], str] = staticmethod(numbered_row)
 
     @abstractmethod
