@@ -19,12 +19,13 @@ PRIOR = "prior"
 @dataclass(frozen=True)
 class Explanation:
     """`terms` has the columns term, value and weight: the prior first, then by falling size. The weights are in nats,
-    and sum to ln(P(label) / P(against))."""
+    and sum to ln(P(label) / P(against)). A word's value is its column, and `texts` holds the row's text in each."""
 
     label: Any
     against: Any
     probabilities: dict[Any, float]
     terms: pl.DataFrame
+    texts: dict[str, str]
 
 
 def explain_row(tally: Tally, row: Table, against: Any = None) -> Explanation:
@@ -50,6 +51,13 @@ def explain_row(tally: Tally, row: Table, against: Any = None) -> Explanation:
         {"term": pl.String, "value": pl.String, "weight": pl.Float64},
         orient="row",
     )
-    return Explanation(
-        labels[best], labels[rival], dict(zip(labels, np.exp(log_posterior).tolist(), strict=True)), frame
-    )
+    probabilities = dict(zip(labels, np.exp(log_posterior).tolist(), strict=True))
+    columns = [name for factor in tally.factors for name, kind in factor.kinds().items() if kind == "text"]
+    texts = {spelling(name): _text(row.cells(name)[0]) for name in columns}
+    return Explanation(labels[best], labels[rival], probabilities, frame, texts)
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, list | tuple | np.ndarray):
+        return " ".join(map(spelling, cell))
+    return cell if isinstance(cell, str) else spelling(cell)

@@ -1,21 +1,26 @@
 """Each row's probabilities under a model of the other folds."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from priorly.base.arrays import Floats, Ints
-from priorly.base.progress import Advance
 from priorly.base.threads import map_threads
 from priorly.classifiers.examples import Examples
 from priorly.classifiers.inputs import Groups
 from priorly.classifiers.learner import Learner
 from priorly.classifiers.posteriors import to_probabilities
 from priorly.classifiers.tally import Tally
+from priorly.distributions.factor import Labelled
+
+# Hears of each fold once it is tested: its model, its rows and their probabilities.
+Tested = Callable[[Tally, Labelled, Floats], None]
 
 _MOST_COUNTED_FOLDS = 20
 _SMALL_CELLS = 2_000_000
 
 
-def out_of_fold(model: Learner, examples: Examples, groups: Groups, folds: Ints, advance: Advance) -> Floats:
+def out_of_fold(model: Learner, examples: Examples, groups: Groups, folds: Ints, tested: Tested) -> Floats:
     """Where the schema is chosen from the rows, each fold is a refit. Otherwise the other folds' statistics are added.
 
     Nothing is subtracted, since that loses digits. Each half of the folds is tested on top of the other half's sum,
@@ -34,8 +39,10 @@ def out_of_fold(model: Learner, examples: Examples, groups: Groups, folds: Ints,
 
     def test(tally: Tally, fold: int) -> None:
         picked, classes = within(fold, fold + 1), examples.labels.codes(tally.labels.values)
-        proba[picked[:, None], classes] = tally.scores(rows.table.part(picked), to_probabilities)
-        advance()
+        part, own = rows.part(picked), np.zeros((len(picked), rows.class_count))
+        own[:, classes] = tally.scores(part.table, to_probabilities)
+        proba[picked] = own
+        tested(tally, part, own)
 
     if model._chooses_from_rows(groups):
         # Small fits cannot keep several threads busy each, so they run side by side.

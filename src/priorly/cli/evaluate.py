@@ -6,10 +6,10 @@ import typer
 
 from priorly.base.errors import InputError, counted
 from priorly.cli import options as shared
-from priorly.cli.learn import whole_table
-from priorly.cli.models import MODEL_NAMES, given_columns, kinds_summary, new_models, target_of
+from priorly.cli.models import MODEL_NAMES, kinds_summary, new_models, usual_model
 from priorly.cli.options import open_data
-from priorly.cli.output import about, print_json, print_sections, say, tell
+from priorly.cli.output import print_json, print_sections, say, tell
+from priorly.cli.streams import columns_and_target, reading
 
 if TYPE_CHECKING:
     from priorly.evaluation.results import Evaluation
@@ -31,6 +31,7 @@ def evaluate(
     ignored: shared.Ignored = None,
     alpha: shared.Alpha = None,
     settings: shared.Settings = None,
+    use_unlabelled: shared.UseUnlabelled = False,
     seed: shared.Seed = 0,
     header: shared.Header = None,
     encoding: shared.Encoding = None,
@@ -38,17 +39,17 @@ def evaluate(
     json: shared.Json = False,
 ) -> None:
     """Measure how well a model predicts rows that it has not seen."""
-    from priorly.evaluation.summary import comparison, sections
+    from priorly.evaluation.summary import comparison, leak_sections, sections
     from priorly.evaluation.validation import cross_validate, evaluate
 
     if folds is not None and test is not None:
         raise InputError("--folds and --test are two ways to test. Give one of them.")
     stream = open_data(data, header, encoding, sheet)
-    with about(stream.name):
-        table = whole_table(stream)
-        label_column = target_of(table, target)
-        names = [name for given in models or ["auto"] for name in given.split(",")]
-        candidates = new_models(names, given_columns(table, kinds, ignored), alpha, settings)
+    with reading(stream) as table:
+        columns, label_column = columns_and_target(table, kinds, ignored, target)
+        usual, settings = usual_model(use_unlabelled, settings)
+        names = [name for given in models or [usual] for name in given.split(",")]
+        candidates = new_models(names, columns, alpha, settings)
         if test is None:
             parts: Any = int(folds) if folds and folds.lstrip("-").isdecimal() else folds or 10
             results = [cross_validate(model, table, label_column, parts, seed=seed, loss=loss) for model in candidates]
@@ -57,8 +58,7 @@ def evaluate(
                 model.fit(table, label_column)
     if test is not None:
         held_out = open_data(test, header, encoding, sheet, base=candidates[0].read_options())
-        with about(held_out.name):
-            test_table = whole_table(held_out)
+        with reading(held_out) as test_table:
             results = [evaluate(model, test_table, loss=loss) for model in candidates]
     tell(kinds_summary(results[0].kinds))
     if json:
@@ -67,7 +67,7 @@ def evaluate(
     first = results[0]
     say(f"{stream.name}: {first.method} on {counted(first.rows, 'row')}, predicting {label_column}")
     say()
-    print_sections(sections(first) if len(results) == 1 else [comparison(results)], most=60)
+    print_sections(sections(first) if len(results) == 1 else [comparison(results), *leak_sections(first)], most=60)
 
 
 def _as_json(results: list["Evaluation"], target: str) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """What an evaluation found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from priorly.classifiers.classifier import Classifier
 from priorly.classifiers.decisions import Loss
 from priorly.classifiers.examples import Examples
 from priorly.data.levels import label_array
+from priorly.evaluation.leaks import likely_leaks
 from priorly.evaluation.metrics import Scorecard
+from priorly.evaluation.mistakes import HardestRows
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,6 +32,7 @@ class Evaluation:
     proba: Floats
     folds: Ints | None = None
     loss: Loss | None = None
+    hardest: HardestRows = field(default_factory=HardestRows)
 
     @property
     def classes(self) -> Array:
@@ -80,12 +84,18 @@ class Evaluation:
         """The area under the ROC curve, where there are two classes."""
         return self.scorecard.ranking.area() if self.scorecard.ranking else None
 
+    @cached_property
+    def leaks(self) -> dict[str, float]:
+        """The columns that alone predict the target almost perfectly, each with its accuracy on a sample."""
+        return likely_leaks(self.examples.rows, self.kinds)
+
     def to_dict(self) -> dict[str, Any]:
         figures: dict[str, Any] = {"model": type(self.model).__name__, "method": self.method, "rows": self.rows}
         for name, mean in self.scorecard.means.items():
             figures |= {name: mean.value, f"{name}_se": mean.standard_error}
         figures |= {name: getattr(self, name) for name in ("error_rate", "baseline", "auc", "precision", "recall")}
         figures |= {"classes": self.classes.tolist(), "confusion": self.confusion.tolist(), "kinds": self.kinds}
+        figures["leaks"] = self.leaks
         if self.loss and self.scorecard.actions is not None:
             figures |= {"actions": self.loss.actions, "action_counts": _whole(self.scorecard.actions).tolist()}
         return figures

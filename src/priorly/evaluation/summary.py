@@ -19,26 +19,33 @@ def sections(result: "Evaluation") -> list[Section]:
         for label, rows in zip(labels, confusion.sum(axis=1), strict=True)
     ]
     tables = [
-        Section(type(result.model).__name__, [], _figures(result)),
+        Section(type(result.model).__name__, [], headline(result)),
         Section("By class", ["class", "rows", "precision", "recall"], by_class),
         _confusion(labels, result.scorecard.confusion.tolist()),
     ]
     if result.loss and result.scorecard.actions is not None:
         rows = [[label, *counts] for label, counts in zip(labels, result.scorecard.actions.tolist(), strict=True)]
         tables.append(Section("Actions taken, by true class", ["", *result.loss.actions], rows))
-    return tables
+    return tables + leak_sections(result)
+
+
+def leak_sections(result: "Evaluation") -> list[Section]:
+    rows = [[name, f"{accuracy:.1%}"] for name, accuracy in result.leaks.items()]
+    note = "If a column is not known at the time of predicting, these figures flatter: leave it out with --ignore."
+    title = "Likely leak: a column that alone predicts the target almost perfectly"
+    return [Section(title, ["column", "accuracy alone"], rows, note)] if rows else []
 
 
 def comparison(results: Sequence["Evaluation"]) -> Section:
     """Several models on the same rows."""
-    cells = [{name: figure for name, figure, _ in _figures(result)} for result in results]
+    cells = [{name: figure for name, figure, _ in headline(result)} for result in results]
     header = [name for name in cells[0] if name not in ("error rate", "baseline")]
     rows = [[type(result.model).__name__, *map(row.get, header)] for result, row in zip(results, cells, strict=True)]
     note = f"± is one standard error. Always naming the most frequent class is {results[0].baseline:.2%} accurate."
     return Section("", ["model", *header], rows, note)
 
 
-def _figures(result: "Evaluation") -> list[list[str]]:
+def headline(result: "Evaluation") -> list[list[str]]:
     means = result.scorecard.means
     majority = result.classes[result.confusion.sum(axis=1).argmax()]
 

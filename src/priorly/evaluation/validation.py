@@ -5,14 +5,21 @@ from typing import Any
 import numpy as np
 
 from priorly.base import progress
+from priorly.base.arrays import Floats
 from priorly.base.errors import InputError, quietly, quoted
 from priorly.classifiers.classifier import Classifier
 from priorly.classifiers.decisions import read_loss
 from priorly.classifiers.examples import Examples, read_examples
+from priorly.classifiers.inputs import Groups, Inputs
 from priorly.classifiers.out_of_fold import out_of_fold
-from priorly.data.tables import Names, as_table
+from priorly.classifiers.streaming import LabelledStream, labelled
+from priorly.classifiers.tally import Tally
+from priorly.data.tables import Names, Table, as_table
+from priorly.distributions.factor import Labelled
+from priorly.evaluation import streaming
 from priorly.evaluation.folds import fold_numbers
 from priorly.evaluation.metrics import Scorecard
+from priorly.evaluation.mistakes import HardestRows
 from priorly.evaluation.results import Evaluation
 
 
@@ -37,33 +44,76 @@ def cross_validate(
     """
     if not isinstance(model, Classifier):
         raise InputError(f"The model is {quoted(model)}. Give one of priorly's classifiers, such as NaiveBayes().")
-    table = as_table(X)
-    examples = read_examples(table, y, sample_weight)
+    in_batches = isinstance(folds, int | np.integer) and folds >= 2 and not getattr(model, "use_unlabelled", False)
+    table = labelled(X, y, sample_weight) if in_batches else as_table(X)
+    if isinstance(table, LabelledStream):
+        if not table.stream.sample().is_whole:
+            return _cross_validate_stream(model, table, int(folds), seed, loss)
+        table, y, sample_weight = table.stream.sample().table, table.y, table.weight
+    rest = None
+    if getattr(model, "use_unlabelled", False):
+        from priorly.classifiers.unlabelled import out_of_fold_with_unlabelled, read_partly_labelled
+
+        examples, every, rest = read_partly_labelled(table, y, sample_weight)
+    else:
+        examples = every = read_examples(table, y, sample_weight)
     _check_classes(examples)
-    inputs, groups = model._planned(examples, strict=True)
+    inputs, groups = model._planned(every, strict=True)
     costs = None if loss is None else read_loss(loss, examples.labels)
-    by_kind: dict[str, Names] = {}
-    for kind, names in groups:
-        by_kind[kind.name] = by_kind.get(kind.name, ()) + names
+    by_kind, kinds = _kinds(model, inputs, groups, table)
     numbers = fold_numbers(examples, folds, table.rows, by_kind, seed)
     count = int(numbers.max()) + 1
+    hardest = HardestRows()
     with quietly(), progress.task("Cross-validating", count) as advance:
-        proba = out_of_fold(model, examples, groups, numbers, advance)
-    kinds = {name: kind for kind, names in by_kind.items() for name in names} | dict.fromkeys(inputs.left_out, "ignore")
+
+        def tested(tally: Tally, rows: Labelled, proba: Floats) -> None:
+            hardest.offer(tally, rows, proba, examples.labels)
+            advance()
+
+        if rest is None or not rest.table.rows:
+            proba = out_of_fold(model, examples, groups, numbers, tested)
+        else:
+            proba = out_of_fold_with_unlabelled(examples, rest, groups, model._prior(), numbers, tested)
     method = "leave-one-out" if count == len(numbers) else f"{count}-fold cross-validation"
     scorecard = Scorecard.of(proba, examples.rows.classes, examples.rows.weights, examples.labels, costs)
-    return Evaluation(model, method, kinds, scorecard, examples, proba, numbers, costs)
+    return Evaluation(model, method, kinds, scorecard, examples, proba, numbers, costs, hardest)
 
 
 def evaluate(model: Classifier, X: Any, y: Any = None, *, sample_weight: Any = None, loss: Any = None) -> Evaluation:
     """Test a fitted model on a table. `y` defaults to the column that was its target."""
-    examples = model.test_examples(X, y, sample_weight)
+    model._check_askable(X)
+    if isinstance(data := model._labelled(X, y, sample_weight), LabelledStream):
+        findings = streaming.tested(model, data, loss)
+        _check_classes(findings.examples)
+        return Evaluation(model, "a held-out test", model.kinds_, *findings)
+    examples = model.test_examples(data, y, sample_weight)
     _check_classes(examples)
     costs = None if loss is None else read_loss(loss, examples.labels)
     proba = np.zeros((examples.rows.table.rows, len(examples.labels)))
     proba[:, examples.labels.codes(model.classes_.tolist())] = model.predict_proba(examples.rows.table)
     scorecard = Scorecard.of(proba, examples.rows.classes, examples.rows.weights, examples.labels, costs)
-    return Evaluation(model, "a held-out test", model.kinds_, scorecard, examples, proba, None, costs)
+    hardest = HardestRows()
+    hardest.offer(model._learned(), examples.rows, proba, examples.labels)
+    return Evaluation(model, "a held-out test", model.kinds_, scorecard, examples, proba, None, costs, hardest)
+
+
+def _cross_validate_stream(model: Classifier, data: LabelledStream, folds: int, seed: int, loss: Any) -> Evaluation:
+    sample = data.sampled()
+    inputs, groups = model._planned(sample, strict=True)
+    by_kind, kinds = _kinds(model, inputs, groups, sample.rows.table)
+    dealer = streaming.Dealer(sample, by_kind, folds, seed)
+    findings = streaming.cross_validated(model, data, inputs, groups, dealer, loss)
+    _check_classes(findings.examples)
+    return Evaluation(model, f"{folds}-fold cross-validation", kinds, *findings)
+
+
+def _kinds(model: Classifier, inputs: Inputs, groups: Groups, table: Table) -> tuple[dict[str, Names], dict[str, str]]:
+    """Each kind's columns, and the kind that the model gives each column."""
+    by_kind: dict[str, Names] = {}
+    for kind, names in groups:
+        by_kind[kind.name] = by_kind.get(kind.name, ()) + names
+    kinds = {name: kind.name for kind, names in model._as_modelled(groups, table) for name in names}
+    return by_kind, kinds | dict.fromkeys(inputs.left_out, "ignore")
 
 
 def _check_classes(examples: Examples) -> None:
