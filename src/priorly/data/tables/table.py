@@ -78,6 +78,7 @@ class Table(ABC):
         picked: Sequence[int] | Ints = range(self.rows)[rows] if isinstance(rows, slice) else rows
         if isinstance(rows, slice) and len(picked) == self.rows:
             return self
+        self._shared_positions()
         part, place = copy(self), self.place
         part._keep(rows)
         part.rows, part.place = len(picked), lambda row: place(int(picked[row]))
@@ -93,9 +94,14 @@ class Table(ABC):
         return twin
 
     def position(self, name: str) -> int:
-        if "_positions" not in self.__dict__:
-            self._positions = {name: position for position, name in enumerate(self.names)}
-        return self._positions[name]
+        if not (positions := self._shared_positions()):
+            positions.update({name: position for position, name in enumerate(self.names)})
+        return positions[name]
+
+    def _shared_positions(self) -> dict[str, int]:
+        """Filled on first use, for a table and all its parts at once: a wide one has many chunks."""
+        positions: dict[str, int] = self.__dict__.setdefault("_positions", {})
+        return positions
 
     def cells(self, name: str) -> Sequence[Any]:
         """One column as Python values."""
