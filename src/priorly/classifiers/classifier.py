@@ -160,6 +160,17 @@ class Classifier(Learner):
         """Print the priors, counts and estimates, with at most so many rows a table."""
         print("\n\n".join(render(section, most) for section in self.describe()))
 
+    def report(self, path: FilePath, *, title: str | None = None) -> None:
+        """Write an HTML page of what the model has learned. An evaluation's `report` also says how accurate it is."""
+        from priorly.report.models import write_model
+
+        write_model(self, path, title)
+
+    def _repr_html_(self) -> str | None:
+        from priorly.report.models import model_for_notebook
+
+        return model_for_notebook(self) if self.__sklearn_is_fitted__() else None
+
     def save(self, path: FilePath) -> None:
         """Write the model file, which `priorly.load` opens. A failure leaves an older file whole."""
         with self._lock:

@@ -1,9 +1,11 @@
 """A classifier as a Bayesian network."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from priorly.base.atomic import FilePath
 from priorly.base.errors import InputError, quoted
 from priorly.classifiers.classifier import Classifier
 from priorly.data.bins import Bins
@@ -17,6 +19,14 @@ if TYPE_CHECKING:
 
 class NetworkClassifier(Classifier):
     """A classifier in which each column has the class as a parent, and at most one other."""
+
+    def draw(self, path: FilePath, evidence: Mapping[str, Any] | None = None) -> None:
+        """Write the structure as .svg, .html or .dot, with posterior bars if `to_network` can make it a network."""
+        from priorly.report.diagrams import of_classifier
+        from priorly.report.drawing import write_drawing
+
+        with self._lock:
+            write_drawing(of_classifier(self, evidence), path, type(self).__name__)
 
     def to_network(self) -> "BayesianNetwork":
         """The same model as a network, in which the class is the variable named after the target, or "label".

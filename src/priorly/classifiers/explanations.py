@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from priorly.base.atomic import FilePath
 from priorly.base.errors import InputError, quoted, unknown
 from priorly.classifiers.posteriors import to_log_probabilities
 from priorly.classifiers.tally import Tally
@@ -26,6 +27,17 @@ class Explanation:
     probabilities: dict[Any, float]
     terms: pl.DataFrame
     texts: dict[str, str]
+
+    def report(self, path: FilePath) -> None:
+        """Write an HTML page with a waterfall from the prior to the posterior, and any text shaded by its weights."""
+        from priorly.report.explanations import write_explanation
+
+        write_explanation(self, path)
+
+    def _repr_html_(self) -> str:
+        from priorly.report.explanations import explanation_for_notebook
+
+        return explanation_for_notebook(self)
 
 
 def explain_row(tally: Tally, row: Table, against: Any = None) -> Explanation:

@@ -27,6 +27,8 @@ def evaluate(
     ] = None,
     test: Annotated[str | None, typer.Option(metavar="FILE", help="Test on this table, in place of folds.")] = None,
     loss: shared.LossFile = None,
+    report: shared.Report = None,
+    rows: shared.ReportRows = True,
     kinds: shared.Kinds = None,
     ignored: shared.Ignored = None,
     alpha: shared.Alpha = None,
@@ -44,6 +46,7 @@ def evaluate(
 
     if folds is not None and test is not None:
         raise InputError("--folds and --test are two ways to test. Give one of them.")
+    shared.check_report(report, data, test, loss)
     stream = open_data(data, header, encoding, sheet)
     with reading(stream) as table:
         columns, label_column = columns_and_target(table, kinds, ignored, target)
@@ -61,6 +64,8 @@ def evaluate(
         with reading(held_out) as test_table:
             results = [evaluate(model, test_table, loss=loss) for model in candidates]
     tell(kinds_summary(results[0].kinds))
+    if report is not None:
+        write_report(results, report, stream.name, rows)
     if json:
         print_json(_as_json(results, label_column))
         return
@@ -68,6 +73,14 @@ def evaluate(
     say(f"{stream.name}: {first.method} on {counted(first.rows, 'row')}, predicting {label_column}")
     say()
     print_sections(sections(first) if len(results) == 1 else [comparison(results), *leak_sections(first)], most=60)
+
+
+def write_report(results: list["Evaluation"], path: str, source: str, rows: bool) -> None:
+    from priorly.report.evaluations import write_evaluation
+    from priorly.report.rendering import file_title
+
+    write_evaluation(results[0], path, file_title(source), rows, results[1:])
+    tell(f"Wrote {path}.")
 
 
 def _as_json(results: list["Evaluation"], target: str) -> dict[str, Any]:

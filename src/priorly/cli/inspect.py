@@ -7,9 +7,11 @@ import typer
 from priorly.base.errors import InputError, counted
 from priorly.base.terminal import Section
 from priorly.cli import options as shared
+from priorly.cli.evaluate import write_report
 from priorly.cli.models import kinds_summary, model_summary, summary_line
 from priorly.cli.options import open_data
-from priorly.cli.output import about, print_json, print_sections, say
+from priorly.cli.output import about, print_json, print_sections, say, tell
+from priorly.cli.streams import reading
 
 if TYPE_CHECKING:
     from priorly.classifiers.explanations import Explanation
@@ -29,6 +31,7 @@ def explain(
         str | None, typer.Option(metavar="CLASS", help="The class to compare with.", show_default="the runner-up")
     ] = None,
     most: Most = 20,
+    report: shared.Report = None,
     header: shared.Header = None,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
@@ -37,10 +40,17 @@ def explain(
     """Show how the prior and each column or word weigh on one row's class."""
     from priorly.loading import load_classifier
 
+    shared.check_report(report, model, data)
     classifier = load_classifier(model)
     stream = open_data(data, header, encoding, sheet, base=classifier.read_options())
     with about(stream.name):
         explanation = classifier.explanation(_row_of(stream, row), against)
+    if report is not None:
+        from priorly.report.explanations import write_explanation
+        from priorly.report.rendering import file_title
+
+        write_explanation(explanation, report, f"{file_title(stream.name)}, row {row}", most)
+        tell(f"Wrote {report}.")
     log_odds = explanation.terms["weight"].sum()
     if json:
         verdict = {"row": row, "prediction": explanation.label, "against": explanation.against, "log_odds": log_odds}
@@ -54,12 +64,41 @@ def explain(
     print_sections([_weights(explanation, most, log_odds)])
 
 
-def show(model: shared.ModelFile, most: Most = 30, json: shared.Json = False) -> None:
+def show(
+    model: shared.ModelFile,
+    most: Most = 30,
+    report: shared.Report = None,
+    test: Annotated[
+        str | None, typer.Option(metavar="FILE", help="New labelled rows, on which the page is to judge the model.")
+    ] = None,
+    loss: shared.LossFile = None,
+    rows: shared.ReportRows = True,
+    header: shared.Header = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    json: shared.Json = False,
+) -> None:
     """Print a model's priors, counts and estimates."""
     from priorly.loading import load_classifier
 
+    if (test and not report) or (loss and not test):
+        raise InputError("--test is for the page, and --loss for the test. Write: --report FILE.html --test FILE")
+    shared.check_report(report, model, test, loss)
     classifier = load_classifier(model)
     summary = model_summary(classifier)
+    if report is not None and test is not None:
+        from priorly.evaluation.validation import evaluate
+
+        with reading(open_data(test, header, encoding, sheet, base=classifier.read_options())) as table:
+            result = evaluate(classifier, table, loss=loss)
+        write_report([result], report, model, rows)
+        summary["test"] = result.to_dict()
+    elif report is not None:
+        from priorly.report.rendering import file_title
+
+        with about(model):
+            classifier.report(report, title=file_title(model))
+        tell(f"Wrote {report}.")
     sections = classifier.describe() if summary["classes"] else []
     if json:
         print_json(summary | {"tables": [section._asdict() for section in sections]})

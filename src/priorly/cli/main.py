@@ -13,7 +13,7 @@ import typer
 import priorly
 from priorly.base import progress
 from priorly.base.errors import InputError, Notice
-from priorly.cli import evaluate, inspect, learn, messages, net, net_learning, predict
+from priorly.cli import draw, evaluate, inspect, learn, messages, net, net_learning, predict
 from priorly.cli.display import TerminalDisplay
 from priorly.cli.output import tell
 
@@ -39,6 +39,7 @@ for command in (
     app.command()(command)
 net.app.command()(net_learning.learn)
 net.app.command()(net_learning.fit)
+net.app.command()(draw.draw)
 app.add_typer(net.app, name="net")
 
 

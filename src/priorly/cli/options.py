@@ -5,6 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from priorly.base.atomic import check_writable
+from priorly.base.errors import InputError
+
 if TYPE_CHECKING:
     from priorly.data.files import ReadOptions, TableStream
 
@@ -66,7 +69,22 @@ Seed = Annotated[int, typer.Option(metavar="N", min=0, help="The seed of every r
 LossFile = Annotated[
     str | None, typer.Option("--loss", metavar="FILE", help="A table with a row a true class and a column an action.")
 ]
+Report = Annotated[
+    str | None, typer.Option("--report", metavar="FILE.html", help="Also write a page with pictures, to open offline.")
+]
+ReportRows = Annotated[
+    bool,
+    typer.Option("--rows/--no-rows", help="Whether the page shows the worst mistakes, which are rows of the data."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def check_report(path: str | None, *sources: str | None) -> None:
+    """Before any long work. The suffix is asked for, so that a slip such as `--report data.csv` destroys nothing."""
+    if path is not None:
+        if not path.lower().endswith((".html", ".htm")):
+            raise InputError(f"--report {path} is to be a web page. End its name in .html.")
+        check_writable(path, filter(None, sources))
 
 
 def open_data(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from priorly.base.arrays import Array, Floats, Ints
+from priorly.base.atomic import FilePath
 from priorly.classifiers.classifier import Classifier
 from priorly.classifiers.decisions import Loss
 from priorly.classifiers.examples import Examples
@@ -99,6 +100,17 @@ class Evaluation:
         if self.loss and self.scorecard.actions is not None:
             figures |= {"actions": self.loss.actions, "action_counts": _whole(self.scorecard.actions).tolist()}
         return figures
+
+    def report(self, path: FilePath, *, title: str | None = None, rows: bool = True) -> None:
+        """Write one HTML page that opens offline. `rows=False` leaves out the mistakes, which are rows of the data."""
+        from priorly.report.evaluations import write_evaluation
+
+        write_evaluation(self, path, title, rows)
+
+    def _repr_html_(self) -> str:
+        from priorly.report.evaluations import evaluation_for_notebook
+
+        return evaluation_for_notebook(self)
 
     def __str__(self) -> str:
         from priorly.base.terminal import render

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from priorly.base.arrays import Floats
 from priorly.base.terminal import Section
 
 if TYPE_CHECKING:
@@ -19,9 +20,9 @@ def sections(result: "Evaluation") -> list[Section]:
         for label, rows in zip(labels, confusion.sum(axis=1), strict=True)
     ]
     tables = [
-        Section(type(result.model).__name__, [], headline(result)),
+        Section(type(result.model).__name__, [], _figures(result)),
         Section("By class", ["class", "rows", "precision", "recall"], by_class),
-        _confusion(labels, result.scorecard.confusion.tolist()),
+        confusion_section(labels, result.scorecard.confusion),
     ]
     if result.loss and result.scorecard.actions is not None:
         rows = [[label, *counts] for label, counts in zip(labels, result.scorecard.actions.tolist(), strict=True)]
@@ -38,14 +39,14 @@ def leak_sections(result: "Evaluation") -> list[Section]:
 
 def comparison(results: Sequence["Evaluation"]) -> Section:
     """Several models on the same rows."""
-    cells = [{name: figure for name, figure, _ in headline(result)} for result in results]
+    cells = [{name: figure for name, figure, _ in _figures(result)} for result in results]
     header = [name for name in cells[0] if name not in ("error rate", "baseline")]
     rows = [[type(result.model).__name__, *map(row.get, header)] for result, row in zip(results, cells, strict=True)]
     note = f"± is one standard error. Always naming the most frequent class is {results[0].baseline:.2%} accurate."
     return Section("", ["model", *header], rows, note)
 
 
-def headline(result: "Evaluation") -> list[list[str]]:
+def _figures(result: "Evaluation") -> list[list[str]]:
     means = result.scorecard.means
     majority = result.classes[result.confusion.sum(axis=1).argmax()]
 
@@ -66,13 +67,12 @@ def headline(result: "Evaluation") -> list[list[str]]:
     return rows
 
 
-def _confusion(labels: list[Any], counts: list[list[float]]) -> Section:
+def confusion_section(labels: list[Any], counts: Floats) -> Section:
     if len(labels) > _MOST_CLASSES_IN_A_MATRIX:
         mistakes = [
-            [labels[truth], labels[said], count]
-            for truth, row in enumerate(counts)
-            for said, count in enumerate(row)
-            if count and said != truth
+            [labels[truth], labels[said], float(counts[truth, said])]
+            for truth, said in zip(*counts.nonzero(), strict=True)
+            if said != truth
         ]
         return Section(
             "Commonest mistakes", ["true", "predicted", "rows"], sorted(mistakes, key=lambda row: -row[2])[:20]
@@ -81,7 +81,7 @@ def _confusion(labels: list[Any], counts: list[list[float]]) -> Section:
     if sum(len(name) + 2 for name in names) > _LONGEST_HEADER:
         header = [str(number + 1) for number in range(len(names))]
         names = [f"{number:>2} {name}" for number, name in zip(header, names, strict=True)]
-    rows = [[name, *row] for name, row in zip(names, counts, strict=True)]
+    rows = [[name, *row] for name, row in zip(names, counts.tolist(), strict=True)]
     return Section("Confusion: a row for each true class, a column for each predicted", ["", *header], rows)
 
 

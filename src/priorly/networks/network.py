@@ -187,6 +187,18 @@ class BayesianNetwork:
 
         write_network(self, path)
 
+    def draw(self, path: FilePath, evidence: Given = None) -> None:
+        """Write a .svg, .html or .dot drawing in layers, with each variable's posterior and the evidence marked."""
+        from priorly.report.diagrams import posteriors
+        from priorly.report.drawing import write_drawing
+
+        write_drawing(posteriors(self, evidence), path)
+
+    def _repr_html_(self) -> str | None:
+        from priorly.report.drawing import network_for_notebook
+
+        return network_for_notebook(self)
+
     def to_state(self) -> State:
         return {
             "names": self.variables,
