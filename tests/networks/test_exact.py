@@ -162,6 +162,15 @@ def test_too_large_a_question_is_refused_before_allocating():
     assert peak < 50e6
 
 
+def test_marginals_are_split_where_one_pass_would_be_too_large():
+    generator, causes = np.random.default_rng(0), [f"cause{place}" for place in range(70)]
+    parents = {f"sign{place}": generator.choice(causes, 3, replace=False).tolist() for place in range(300)}
+    tables = {name: generator.dirichlet([1, 1], [2] * len(parents.get(name, ()))) for name in (*causes, *parents)}
+    net, evidence = binary(parents, tables), {"sign0": "1", "sign1": "0", "cause5": {"0": 0.2, "1": 0.5}}
+    for name, found in net.marginals(evidence).items():
+        assert found == pytest.approx(net.query(name, evidence))
+
+
 def test_the_memory_limit_can_be_set(monkeypatch):
     net, rows = grid(12), [{"g0_1": "1"}] * 70 + [{"g11_11": "1"}]
     monkeypatch.setenv("PRIORLY_MEMORY_GB", "0.0001")

@@ -116,6 +116,9 @@ def test_a_table_equals_its_rows_one_by_one(rows):
     assert net.log_likelihood(frame) == pytest.approx(sum(map(net.log_probability, records)))
     posteriors, filled = net.predict_proba(frame, "v2"), net.impute(frame)
     assert filled.schema == frame.schema
+    for other in (frame.to_pandas(), frame.cast(pl.String), frame.cast(pl.Categorical), records):
+        assert np.array_equal(net.predict_proba(other, "v2"), posteriors)
+        assert net.impute(other).rows() == filled.rows()
     for row in range(0, rows, rows // 40):
         assert posteriors[row] == pytest.approx(list(net.query("v2", records[row] | {"v2": None}).values()))
         assert filled.row(row, named=True) == records[row] | net.most_probable(records[row])

@@ -150,11 +150,12 @@ class Coder:
         bins = self._bins.get(self._graph.names[variable])
         if bins is not None and ((dtype := table.series(column).dtype).is_numeric() or dtype.is_temporal()):
             return bins.codes(table.numbers((column,))[:, 0])
-        cells, indices = table.distinct(column)
+        enumerated = table.enumerated(column)
+        cells, indices = ([*enumerated[0], None], enumerated[1]) if enumerated else table.distinct(column)
         found = self._levels[variable].codes(cells)
         for place in np.flatnonzero(found == UNSEEN).tolist():
             found[place] = self._find(variable, cells[place])
-        codes = found.take(indices, mode="clip")
+        codes = found.take(indices, mode="wrap")
         if UNSEEN in found and len(unseen := np.flatnonzero(codes == UNSEEN)):
             if bins is None:
                 cell = cells[indices[unseen[0]]]

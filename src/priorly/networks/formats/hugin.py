@@ -27,7 +27,7 @@ _BLOCK = re.compile(
 _POTENTIAL = re.compile(r"potential\s*+\(\s*+([^\s|()]++)\s*+(?:\|([^|()]*+))?\)\s*+")
 _ITEM = re.compile(rf'({_STRING})|([^\s(),"]++)')
 
-_STATE_FORM = re.compile(r"[!#-\[\]-~]+(?: [!#-\[\]-~]+)*")
+_STATE_FORM = re.compile(r'(?!.*(?:["\\{};%]|  ))[!-~](?:[ -~]*[!-~])?')  # Other tools' readers trip over these signs.
 _RESERVED = {
     "net", "class", "node", "discrete", "continuous", "decision", "utility", "function", "instance", "temporal",
     "potential", "data", "states", "experience", "fading",
@@ -101,12 +101,12 @@ def write(network: BayesianNetwork) -> Iterator[str]:
         states = " ".join(f'"{state}"' for state in each.states)
         yield f"node {each.name}\n{{\n  states = ( {states} );"
         if each.label != each.name:
-            yield '  label = "{}";'.format(re.sub(r'["\\]', "'", each.label))
+            yield '  label = "{}";'.format(re.sub(r'["\\{}]', "_", each.label))
         yield from (f'  {key} = "{value}";' for key, value in each.properties.items())
         yield "}"
     for each in variables:
         given = f" | {' '.join(variables[parent].name for parent in each.parents)}" if each.parents else ""
-        groups = [f"({row})" for row in rows_of(each.table)]
+        groups = [f"({row})" if each.parents else f"( {row} )" for row in rows_of(each.table)]
         for card in each.table.shape[-2::-1]:
             groups = [f"({''.join(groups[start : start + card])})" for start in range(0, len(groups), card)]
-        yield f"potential ( {each.name}{given} )\n{{\n  data = {groups[0]} ;\n}}"
+        yield f"potential ( {each.name}{given} )\n{{\n  data = {groups[0]}{' ' if each.parents else ''};\n}}"

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from priorly.base.arrays import Codes, Flags, Floats, Ints
+from priorly.base.arrays import Array, Codes, Flags, Floats, Ints
 from priorly.base.kernels import borrowing_kernel, inlined
 from priorly.networks.inference.ordering import MAX_WIDTH
 from priorly.networks.layout import Layout
@@ -24,6 +24,7 @@ LIKELIHOOD, MARGINALS, JOINT, COUNTS, BEST, DRAW = range(6)
 _NUMBERS: Any = np.arange(4, dtype=np.int64)
 _SET, _MULTIPLY, _ADD, _GATHER = _NUMBERS
 _ZERO = _NUMBERS[0]
+_END, _SCALAR = 0xFFFFFFFF, 0xFFFFFFFE  # The end of a linked list, and a table that is in no list.
 _RUN = 128
 _LEAST_PRODUCT = 1e-280
 _ONE = np.uint64(1)
@@ -63,13 +64,17 @@ class Question(NamedTuple):
 
 
 class Space(NamedTuple):
-    """One thread's working memory. After a row, `active` marks the tables that it used, and `state` its codes."""
+    """One thread's working memory. After a row, `active` marks the tables that it used, and `state` its codes.
+
+    Positions are unsigned, here and in the layout that the kernels get, which spares a test at every use as an index.
+    """
 
     state: Ints
     active: Flags
-    marks: Ints
-    buckets: Ints
-    scopes: Ints
+    marks: Array
+    buckets: Array
+    scopes: Array
+    spans: Ints
     axes: Ints
     offsets: Ints
     scales: Floats
@@ -80,18 +85,20 @@ class Space(NamedTuple):
         return cls(
             np.empty(count, np.int64),
             np.empty(count, np.bool_),
-            np.empty((5, count), np.int64),
-            np.empty((count, 11), np.int64),
-            np.empty(count * (MAX_WIDTH + 2), np.int64),
+            np.empty((count, 5), np.uint32),
+            np.empty((count, 8), np.uint32),
+            np.empty(count * (MAX_WIDTH + 2), np.uint32),
+            np.empty((count, 3), np.int64),
             np.empty((3, MAX_WIDTH), np.int64),
             np.empty(_RUN * int(layout.cards.max()), np.int64),
             np.empty((count, 2)),
         )
 
 
-# Rows of `marks`, by variable; columns of `buckets`; rows of `axes`; columns of `scales`.
+# Columns of `marks` (by variable), of `buckets` and of `spans`; rows of `axes`; columns of `scales`.
 _RELEVANT, _REACHED, _STACK, _BUCKET, _NEXT_TABLE = range(5)
-_VARIABLE, _FIRST_TABLE, _FIRST_CHILD, _NEXT_CHILD, _SCOPE, _WIDTH, _CELLS, _REST, _START, _AXIS, _NEEDED = range(11)
+_VARIABLE, _FIRST_TABLE, _FIRST_CHILD, _NEXT_CHILD, _SCOPE, _WIDTH, _AXIS, _NEEDED = range(8)
+_CELLS, _REST, _START = range(3)
 _CARD, _STEP, _DIGIT = range(3)
 _PEAK, _FLOOR = range(2)
 
@@ -142,31 +149,31 @@ def select(layout: Layout, has_zero: Flags, question: Question, space: Space, ro
     whole, waiting = question.task != MARGINALS and question.task != JOINT, 0
     for variable in range(len(row)):
         state[variable] = 0 if layout.cards[variable] == 1 else row[variable]
-        marks[_RELEVANT, variable] = (row[variable] != MISSING) | (question.columns[variable] >= 0)
-        marks[_REACHED, variable] = 0
+        marks[variable, _RELEVANT] = (row[variable] != MISSING) | (question.columns[variable] >= 0)
+        marks[variable, _REACHED] = 0
     for place in range(len(row) - 1, -1, -1):
         variable = layout.parents_first[place]
-        relevant = marks[_RELEVANT, variable]
+        relevant = marks[variable, _RELEVANT]
         for at in range(starts[variable], starts[variable + 1] - 1):
-            marks[_RELEVANT, members[at]] |= relevant
+            marks[members[at], _RELEVANT] |= relevant
         asked = (question.columns[variable] >= 0) & (state[variable] < 0)
         code = row[variable]
         doubtful = (code == SOFT) | ((code >= 0) & has_zero[layout.state_starts[variable] + (code if code > 0 else 0)])
         active[variable] = (relevant > 0) & (whole | asked | doubtful)
-        marks[_STACK, waiting] = variable
+        marks[waiting, _STACK] = variable
         waiting += active[variable] & (not whole)
     while waiting:
         waiting -= 1
-        table = marks[_STACK, waiting]
+        table = marks[waiting, _STACK]
         for at in range(starts[table], starts[table + 1]):
             member = members[at]
-            if state[member] >= 0 or marks[_REACHED, member]:
+            if state[member] >= 0 or marks[member, _REACHED]:
                 continue
-            marks[_REACHED, member] = 1
+            marks[member, _REACHED] = 1
             for link in range(layout.child_starts[member] - 1, layout.child_starts[member + 1]):
                 other = member if link < layout.child_starts[member] else layout.children[link]
-                if marks[_RELEVANT, other] and not active[other]:
-                    active[other], marks[_STACK, waiting] = True, other
+                if marks[other, _RELEVANT] and not active[other]:
+                    active[other], marks[waiting, _STACK] = True, other
                     waiting += 1
 
 
@@ -175,8 +182,8 @@ def _first_bucket(variables: Ints, start: int, stop: int, state: Ints, marks: In
     """The earliest bucket of some variables; the number of variables in the network where all are observed."""
     first = len(state)
     for at in range(start, stop):
-        if state[variables[at]] < 0 and marks[_BUCKET, variables[at]] < first:
-            first = marks[_BUCKET, variables[at]]
+        if state[variables[at]] < 0 and marks[variables[at], _BUCKET] < first:
+            first = marks[variables[at], _BUCKET]
     return first
 
 
@@ -201,34 +208,34 @@ def _assign(layout: Layout, question: Question, space: Space, order: Ints) -> tu
     count = 0
     for variable in order:
         if space.active[variable] and state[variable] < 0:
-            marks[_BUCKET, variable], buckets[count, _VARIABLE] = count, variable
-            buckets[count, _FIRST_TABLE] = buckets[count, _FIRST_CHILD] = -1
+            marks[variable, _BUCKET], buckets[count, _VARIABLE] = count, variable
+            buckets[count, _FIRST_TABLE] = buckets[count, _FIRST_CHILD] = _END
             buckets[count, _NEEDED] = question.columns[variable] >= 0
             count += 1
     for table in range(len(state)):
         if space.active[table]:
             bucket = _first_bucket(layout.members, starts[table], starts[table + 1], state, marks)
-            marks[_NEXT_TABLE, table] = -2  # Unless it joins a bucket, the table is a single number.
+            marks[table, _NEXT_TABLE] = _SCALAR  # Unless it joins a bucket, the table is a single number.
             if bucket < count:
-                marks[_NEXT_TABLE, table], buckets[bucket, _FIRST_TABLE] = buckets[bucket, _FIRST_TABLE], table
+                marks[table, _NEXT_TABLE], buckets[bucket, _FIRST_TABLE] = buckets[bucket, _FIRST_TABLE], table
     joint = _first_bucket(question.together, 0, len(question.together), state, marks)
     used, end, largest = _ZERO, 0.0, 0.0
     for bucket in range(count):
         width, table, child = _ZERO, buckets[bucket, _FIRST_TABLE], buckets[bucket, _FIRST_CHILD]
-        while child >= 0:
+        while child != _END:
             for at in range(buckets[child, _SCOPE] + 1, buckets[child, _SCOPE] + buckets[child, _WIDTH]):
                 width = _widen(scopes, used, width, scopes[at])
             buckets[bucket, _NEEDED] |= buckets[child, _NEEDED]
             child = buckets[child, _NEXT_CHILD]
-        while table >= 0:
+        while table != _END:
             for at in range(starts[table], starts[table + 1]):
                 if state[layout.members[at]] < 0:
-                    width = _widen(scopes, used, width, marks[_BUCKET, layout.members[at]])
-            table = marks[_NEXT_TABLE, table]
+                    width = _widen(scopes, used, width, marks[layout.members[at], _BUCKET])
+            table = marks[table, _NEXT_TABLE]
         if bucket == joint:
             for variable in question.together:
                 if state[variable] < 0:
-                    width = _widen(scopes, used, width, marks[_BUCKET, variable])
+                    width = _widen(scopes, used, width, marks[variable, _BUCKET])
         if width > MAX_WIDTH:
             return 0, 0, np.inf
         rest = 1.0
@@ -237,7 +244,7 @@ def _assign(layout: Layout, question: Question, space: Space, order: Ints) -> tu
         cells = rest * layout.cards[buckets[bucket, _VARIABLE]]
         buckets[bucket, _SCOPE], buckets[bucket, _WIDTH] = used, width
         if end + cells < 1e18:
-            buckets[bucket, _CELLS], buckets[bucket, _REST], buckets[bucket, _START] = cells, rest, end
+            space.spans[bucket, _CELLS], space.spans[bucket, _REST], space.spans[bucket, _START] = cells, rest, end
         if width > 1:
             parent = scopes[used + 1]
             buckets[bucket, _NEXT_CHILD], buckets[parent, _FIRST_CHILD] = buckets[parent, _FIRST_CHILD], bucket
@@ -262,7 +269,7 @@ def _aim_at_table(layout: Layout, space: Space, table: int) -> int:
         if space.state[member] >= 0:
             base += space.state[member] * layout.strides[at]
         else:
-            space.axes[_STEP, space.buckets[space.marks[_BUCKET, member], _AXIS]] = layout.strides[at]
+            space.axes[_STEP, space.buckets[space.marks[member, _BUCKET], _AXIS]] = layout.strides[at]
     return int(base)
 
 
@@ -321,20 +328,22 @@ def _collect(
     buckets, scopes, axes, scales, offsets = space.buckets, space.scopes, space.axes, space.scales, space.offsets
     tables, combine, total = numbers.logs if in_logs else numbers.values, _ADD if in_logs else _MULTIPLY, 0.0
     for table in range(len(row)):
-        if space.active[table] and space.marks[_NEXT_TABLE, table] == -2:
+        if space.active[table] and space.marks[table, _NEXT_TABLE] == _SCALAR:
             total += numbers.logs[_aim_at_table(layout, space, table)]
     for bucket in range(count):
         _enter(layout.cards, buckets, scopes, axes, bucket)
-        variable, width, rest = buckets[bucket, _VARIABLE], buckets[bucket, _WIDTH], buckets[bucket, _REST]
-        middle = buckets[bucket, _START] + buckets[bucket, _CELLS]
-        cells, message = work[buckets[bucket, _START] : middle], work[middle : middle + rest]
+        variable, width, rest = buckets[bucket, _VARIABLE], buckets[bucket, _WIDTH], space.spans[bucket, _REST]
+        middle = space.spans[bucket, _START] + space.spans[bucket, _CELLS]
+        cells, message = work[space.spans[bucket, _START] : middle], work[middle : middle + rest]
         floor, operation, table, child = 1.0, _SET, buckets[bucket, _FIRST_TABLE], buckets[bucket, _FIRST_CHILD]
-        while table >= 0:
+        while table != _END:
             _sweep(cells, tables, _aim_at_table(layout, space, table), axes, width, offsets, operation)
-            floor, operation, table = floor * numbers.floors[table], combine, space.marks[_NEXT_TABLE, table]
-        while child >= 0:
+            floor, operation, table = floor * numbers.floors[table], combine, space.marks[table, _NEXT_TABLE]
+        while child != _END:
             _aim_at_message(buckets, scopes, axes, child)
-            _sweep(cells, work, buckets[child, _START] + buckets[child, _CELLS], axes, width, offsets, operation)
+            _sweep(
+                cells, work, space.spans[child, _START] + space.spans[child, _CELLS], axes, width, offsets, operation
+            )
             floor, operation, child = floor * scales[child, _FLOOR], combine, buckets[child, _NEXT_CHILD]
         if row[variable] == SOFT:
             for value in range(layout.cards[variable]):
@@ -400,7 +409,7 @@ def _distribute(
     """From the last bucket back, turn each into the posterior of its variables, and add what is asked to `out`."""
     buckets, scopes, axes, offsets, state = space.buckets, space.scopes, space.axes, space.offsets, space.state
     for variable in range(len(state)):
-        if question.task == COUNTS and space.marks[_NEXT_TABLE, variable] == -2:
+        if question.task == COUNTS and space.marks[variable, _NEXT_TABLE] == _SCALAR:
             out[_aim_at_table(layout, space, variable)] += weight
         elif question.task == MARGINALS and question.columns[variable] >= 0 and state[variable] >= 0:
             out[question.columns[variable] + state[variable]] = 1.0
@@ -408,9 +417,9 @@ def _distribute(
     for bucket in range(count - 1, -1, -1):
         if not buckets[bucket, _NEEDED]:
             continue
-        variable, width, rest = buckets[bucket, _VARIABLE], buckets[bucket, _WIDTH], buckets[bucket, _REST]
-        middle = buckets[bucket, _START] + buckets[bucket, _CELLS]
-        cells, message = work[buckets[bucket, _START] : middle], work[middle : middle + rest]
+        variable, width, rest = buckets[bucket, _VARIABLE], buckets[bucket, _WIDTH], space.spans[bucket, _REST]
+        middle = space.spans[bucket, _START] + space.spans[bucket, _CELLS]
+        cells, message = work[space.spans[bucket, _START] : middle], work[middle : middle + rest]
         ratio = work[end : end + rest]
         for at in range(rest):
             ratio[at] = weight if width == 1 else 0.0
@@ -418,7 +427,7 @@ def _distribute(
             parent = scopes[buckets[bucket, _SCOPE] + 1]
             _enter(layout.cards, buckets, scopes, axes, parent)
             _aim_at_message(buckets, scopes, axes, bucket)
-            above = work[buckets[parent, _START] : buckets[parent, _START] + buckets[parent, _CELLS]]
+            above = work[space.spans[parent, _START] : space.spans[parent, _START] + space.spans[parent, _CELLS]]
             _sweep(above, work, end, axes, buckets[parent, _WIDTH], offsets, _GATHER)
         if not in_logs:
             peak = space.scales[bucket, _PEAK]
@@ -434,14 +443,14 @@ def _distribute(
         if question.task == MARGINALS:
             continue
         _enter(layout.cards, buckets, scopes, axes, bucket)
-        table = buckets[bucket, _FIRST_TABLE] if question.task == COUNTS else -1
-        while table >= 0:
+        table = buckets[bucket, _FIRST_TABLE]
+        while question.task == COUNTS and table != _END:
             _sweep(cells, out, _aim_at_table(layout, space, table), axes, width, offsets, _GATHER)
-            table = space.marks[_NEXT_TABLE, table]
+            table = space.marks[table, _NEXT_TABLE]
         if bucket == joint:
             step = 1
             for place in range(len(question.together) - 1, -1, -1):
-                axis = buckets[space.marks[_BUCKET, question.together[place]], _AXIS]
+                axis = buckets[space.marks[question.together[place], _BUCKET], _AXIS]
                 axes[_STEP, axis] = step
                 step *= axes[_CARD, axis]
             _sweep(cells, out, _ZERO, axes, width, offsets, _GATHER)
@@ -452,11 +461,11 @@ def _choose(cards: Ints, task: int, space: Space, work: Floats, count: int, unif
     """From the last bucket back, give each variable its best state or a drawn one, given those already chosen."""
     buckets, state = space.buckets, space.state
     for bucket in range(count - 1, -1, -1):
-        variable, rest, column = buckets[bucket, _VARIABLE], buckets[bucket, _REST], 0
+        variable, rest, column = buckets[bucket, _VARIABLE], space.spans[bucket, _REST], 0
         for at in range(buckets[bucket, _SCOPE] + 1, buckets[bucket, _SCOPE] + buckets[bucket, _WIDTH]):
             member = buckets[space.scopes[at], _VARIABLE]
             column = column * cards[member] + state[member]
-        first, chosen, total, below = buckets[bucket, _START] + column, 0, 0.0, 0.0
+        first, chosen, total, below = space.spans[bucket, _START] + column, 0, 0.0, 0.0
         for value in range(cards[variable]):
             total += work[first + value * rest]
         for value in range(cards[variable]):

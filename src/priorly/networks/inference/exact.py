@@ -34,6 +34,7 @@ DEFAULT_MEMORY_GB = 1.5
 
 _NO_INTS, _NO_FLOATS, _NO_CODES = np.empty(0, np.int64), np.empty(0), np.empty((1, 0), np.int32)
 _NO_OUT = np.empty((1, 0))
+_POSITIONS = ("starts", "members", "child_starts", "children", "parents_first")
 _CELLS_A_BLOCK = 4_000
 _MAX_BLOCKS = 16
 _KEPT_ORDERS = 256
@@ -83,6 +84,7 @@ class Exact:
 
     def __init__(self, graph: Graph, layout: Layout) -> None:
         self.graph, self.layout = graph, layout
+        self._unsigned = layout._replace(**{part: getattr(layout, part).astype(np.uint32) for part in _POSITIONS})
         count = len(layout.cards)
         self._all, self._none = layout.state_starts[:-1].copy(), np.full(count, -1, np.int64)
         self._order = find_order(layout, np.ones(count, np.bool_), layout.cards > 1, _NO_INTS, tries=3)
@@ -222,7 +224,7 @@ class Exact:
         self, job: _Job, space: Space, work: Floats, order: Ints, start: int, stop: int
     ) -> tuple[int, float]:
         return eliminate(
-            self.layout, job.numbers, job.question, space, work, order, job.rows, job.weights, job.log_probabilities,
+            self._unsigned, job.numbers, job.question, space, work, order, job.rows, job.weights, job.log_probabilities,
             job.out, job.filled, start, stop,
         )  # fmt: skip
 
@@ -247,7 +249,7 @@ class Exact:
         for half in (ends[: len(ends) // 2], ends[len(ends) // 2 :]):
             part = self._planned(self._asking(whole.job, space, row, half), space, row, tries=1)
             parts += self._divided(part, space, row, half, least)
-            if sum(part.cells for part in parts) > whole.cells:
+            if sum(part.cells for part in parts) >= whole.cells:
                 return [whole]
         return parts
 
@@ -256,7 +258,11 @@ class Exact:
         columns = self._none.copy()
         columns[ends] = 0
         select(
-            self.layout, job.numbers.has_zero, Question(LIKELIHOOD, columns, _NO_INTS, _NO_FLOATS), space, job.rows[row]
+            self._unsigned,
+            job.numbers.has_zero,
+            Question(LIKELIHOOD, columns, _NO_INTS, _NO_FLOATS),
+            space,
+            job.rows[row],
         )
         return job._replace(question=job.question._replace(columns=np.where(space.active, self._all, -1)))
 
