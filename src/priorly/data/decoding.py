@@ -27,3 +27,13 @@ def undecodable(encoding: str, error: Exception) -> InputError:
     if isinstance(error, UnicodeError):
         return InputError(f"This is not {encoding} text. Name its encoding with --encoding, or save it as UTF-8.")
     return InputError(f"There is no encoding {quoted(encoding)}. Use a name such as utf-8, gbk or cp1252.")
+
+
+def check_encoding(encoding: str | None) -> None:
+    if encoding is not None:
+        decode(bytes(4), encoding)
+
+
+def encodable(text: str) -> str:
+    """The text without halves of surrogate pairs, which JSON and file names can hold and UTF-8 cannot."""
+    return text.encode(errors="replace").decode()

@@ -54,6 +54,13 @@ def test_a_table_saved_otherwise_reads_the_same(read, form, name):
     assert read(SAVED_OTHERWISE[form], name) == TABLE
 
 
+@pytest.mark.parametrize("form", SAVED_OTHERWISE)
+def test_and_so_it_does_in_small_batches(write, form):
+    path = write(SAVED_OTHERWISE[form])
+    for batch_bytes in (30, 45, 70):
+        assert TableStream(path, batch_bytes=batch_bytes).read().frame.to_dict(as_series=False) == TABLE
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "gbk"])
 @pytest.mark.parametrize("name", ["table.csv", "table.csv.gz"])
 def test_encodings(write, encoding, name):
@@ -86,6 +93,8 @@ def test_a_wrong_encoding_is_named_with_its_line(write):
         ("label,text\nspam,win now\nham,at noon\n", ["label", "text"]),
         ("a,b\nx,y\n", ["a", "b"]),
         ("a,b\n", ["a", "b"]),
+        ("text,spam\nwin now,spam\nat noon,ham\n", ["text", "spam"]),
+        ("a;b,1\nc;d,0\n", ["column_1", "column_2"]),
         ("1,2,3\n4,5,6\n", ["column_1", "column_2", "column_3"]),
         ("country,2023,2024\nPeru,1.5,2.5\nChad,3.5,4.5\n", ["country", "2023", "2024"]),
         ("400,410,420,class\n" + "0.1,0.2,0.3,a\n0.4,0.5,0.6,b\n" * 3, ["400", "410", "420", "class"]),
@@ -106,6 +115,7 @@ def test_the_header_is_found(read, text, columns):
 
 def test_the_header_can_be_stated(read):
     assert read("1,2\n3,4\n", header=True) == {"1": [3], "2": [4]}
+    assert read("A,B\nA,B\nA,A\n", header=True) == {"A": ["A", "A"], "B": ["B", "A"]}
     assert read("a,b\n3,4\n", header=False) == {"column_1": ["a", "3"], "column_2": ["b", "4"]}
 
 
@@ -164,6 +174,7 @@ def test_stray_quotes_are_text(read):
         *('5" disk', '"big" box', "a, b", 'say "hi"')
     ]
     assert read('ham\t"open\nspam\tshut"\nham\t"a" b\n', "sms.tsv")["column_2"] == ['"open', 'shut"', '"a" b']
+    assert read('item,n\n"x" or "z",1\n')["item"] == ['"x" or "z"']
     assert read('zip,n\n="01234",1\n="90210",2\n')["zip"] == ["01234", "90210"]
 
 

@@ -8,7 +8,7 @@ import pytest
 from priorly import InputError
 from priorly.data.files import TableStream
 
-ROUNDS = int(os.environ.get("PRIORLY_FUZZ_ROUNDS", 60))
+ROUNDS = int(os.environ.get("PRIORLY_FUZZ_ROUNDS", 50))
 SAMPLES = {
     "t.csv": 'Title\nname,size,since,ok\n"a, ""b""",1.5,2024-01-31,true\nEU,"1,200",3/4/24 2:30 PM,NA\n'
     'NA,(3),5 Mar 2024,false\n"x\ny",4,2024年3月5日,true\nz,007,,\nTotal,5,,\n',

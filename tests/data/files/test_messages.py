@@ -103,3 +103,7 @@ def test_faults_are_named(write, tmp_path):
         read_table(tmp_path)
     with pytest.raises(InputError, match="--label is for messages"):
         read_table(write("a,b\n1,2\n"), label="spam")
+
+
+def test_an_endless_header_does_not_hang(words):
+    assert words(b'Subject: a\nContent-Type: text/plain; x="' + b";" * 200_000 + b"\n\nhi") == "a\nhi"

@@ -108,3 +108,8 @@ def test_parquet_in_batches_and_from_a_folder(tmp_path, write):
     assert max(batch.frame.height for batch in stream.batches()) == 100
     assert_frame_equal(stream.read().frame, table.fill_nan(None))
     assert stream.read().place(750).endswith("part-1.parquet, row 151")
+
+
+def test_json_with_a_new_key_in_every_row_is_refused(write):
+    with pytest.raises(InputError, match="too many to hold at once"):
+        read_table(write("".join(f'{{"k{n}": 1}}\n' for n in range(20_000)), "t.jsonl"))

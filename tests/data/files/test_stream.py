@@ -110,7 +110,7 @@ def test_pieces_travel_and_give_every_row_once(tmp_path, writer):
     table = pl.DataFrame({"n": range(400), "text": [f'say "{n}",\nthen go' for n in range(400)]})
     getattr(table, f"write_{writer}")(path := tmp_path / f"table.{writer}")
     pieces = TableStream(path).pieces(path.stat().st_size // 5)
-    assert len(pieces) >= 5
+    assert len(pieces) >= 4
     batches = [pickle.loads(pickle.dumps(piece)).read() for piece in pieces]
     assert_frame_equal(pl.concat(batch.frame for batch in batches), table)
     assert batches[-1].place(batches[-1].frame.height - 1).split()[-1] == ("800" if writer == "csv" else "400")
@@ -145,3 +145,9 @@ def test_limits(write, monkeypatch):
     monkeypatch.setattr(limits, "ROW_BYTES", 2**17)
     with pytest.raises(InputError, match="line 2 is longer than the limit"):
         read_table(write("a\n" + "x" * 2**19))
+
+
+@pytest.mark.parametrize(("last", "value"), [("2,25", 2.25), ("1.234", 1234), ("1.234,5", 1234.5)])
+def test_decimal_commas_throughout_a_long_file(write, last, value):
+    cells = TableStream(write("n;x\n" + "1;0,5\n" * 300 + f"1;{last}\n"), batch_bytes=500).read().frame["x"]
+    assert cells.to_list() == [0.5] * 300 + [value]

@@ -40,11 +40,8 @@ class Arff(LineReader):
         return column == WEIGHT
 
     def check_fits_memory(self, cells: int) -> None:
-        if self.is_sparse and cells > limits.SPARSE_CELLS:
-            raise InputError(
-                f"{self.source.name} has over {limits.SPARSE_CELLS:,} cells with its zeros written out, too many to "
-                "hold at once. Train on the path, which reads it in batches, or use fewer rows."
-            )
+        if self.is_sparse:
+            limits.check_sparse(self.source.name, cells)
 
     def batches(self, types: ColumnTypes, batch_bytes: int) -> Iterator[Batch]:
         most_rows, is_empty = max(_BATCH_CELLS // len(self.attributes), 1), True

@@ -62,6 +62,8 @@ def read_attributes(file: TextFile) -> list[Attribute]:
     for number, (line, end) in enumerate(file.lines()):
         tokens = [token for token in re.findall(TOKEN, line) if not token.startswith("%")]
         keyword = tokens[0].lower() if tokens else ""
+        if number > limits.HEADER_LINES:
+            raise InputError(f"{file.name} has no @data in its first {number - 1:,} lines. Check that it is ARFF.")
         if keyword == "@data":
             file.start = end
             break

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice, takewhile
+from operator import eq
 
 import polars as pl
 
@@ -25,7 +26,8 @@ from priorly.data.files.source import Source
 from priorly.data.files.text_file import Block, TextFile
 
 _HEAD_BYTES = 2**16
-_STUDIED_BYTES = 2 * limits.MEGABYTE
+_STUDIED_BYTES = limits.MEGABYTE
+_TINY_BYTES = 4096  # Split in less time than Polars needs to start.
 _COMMENT_MARKS = ("#", "```", "\x1a")
 _FOREIGN = {
     b"PK\x03\x04": "a zip archive",
@@ -55,8 +57,9 @@ class Delimited(LineReader):
             rows.append(cells)
         header = find_header(source.name, rows, options)
         self.names = header.names
-        self.has_header = len(self.names) > 1 and self.names in rows[: header.first_row]
         data = rows[header.first_row :]
+        names_are_values = any(any(map(eq, row, self.names)) for row in data if row != self.names)
+        self.may_repeat_header = len(self.names) > 1 and self.names in rows[: header.first_row] and not names_are_values
         self.blank = {
             name
             for column, name in enumerate(self.names)
@@ -75,16 +78,16 @@ class Delimited(LineReader):
         if types.decimal_comma is None:
             types.decimal_comma = self.decimal_comma
         block = None
-        first_size = None if self.clean is not None else max(_STUDIED_BYTES, 1000 * len(self.names))
+        first_size = None if self.clean is not None else _STUDIED_BYTES
         for block in self.body.blocks(batch_bytes, self.unfinished, first_size):
             block = self._tabbed(block)
             block = self._without_footer(block) if block.is_last else block
             frame = self._read_as_before(block, types)
             if frame is None:
                 frame = self._read_afresh(block, types)
-            yield Batch(self._named(frame), partial(self._place, block.start, block.stop), block.done)
+            yield Batch(self._named(frame), partial(self._place, block.start, block.stop, frame.height), block.done)
         if block is None:
-            yield Batch(self._named(types.typed(self._frame_of([]))), partial(self._place, 0, 0))
+            yield Batch(self._named(types.typed(self._frame_of([]))), partial(self._place, 0, 0, 0))
 
     def is_optional(self, column: str) -> bool:
         return column in self.blank
@@ -127,7 +130,7 @@ class Delimited(LineReader):
             lines = block.data[-_HEAD_BYTES:].split(b"\n")[len(block.data) > _HEAD_BYTES :][-FOOTER_ROWS:]
             # Lines of a quoted cell may look like anything.
             whole = list(takewhile(lambda line: line.count(b'"') % 2 == 0, reversed(lines)))[::-1]
-            cells = (next(self.dialect.rows(line.decode(errors="replace") + "\n"))[1] for line in whole)
+            cells = (next(self.dialect.rows(line.decode(errors="replace")), (0, [""]))[1] for line in whole)
             count = count_footer(self.source.name, [[cell.strip() for cell in row] for row in cells], len(self.names))
             self.footer_bytes = len(b"\n".join(whole[len(whole) - count :]))
         return replace(block, data=block.data[: -self.footer_bytes]) if self.footer_bytes else block
@@ -136,8 +139,12 @@ class Delimited(LineReader):
         """The block with its plain numbers parsed by Polars, or None where it holds a surprise."""
         if self.clean is None:
             return None
-        plain = {name for name in self.narrowest if types.spellings.get(name) in ("integer", "decimal")}
-        frame = self._parse(block, {name: types.dtype(name) if name in plain else pl.String() for name in self.names})
+        # Told of decimal commas, Polars still takes a point for one, though it may stand between thousands.
+        has_commas = bool(types.decimal_comma) and self.dialect.separator != "," and b"." not in block.data
+        spellings = ("integer", "1,5" if has_commas else "decimal")
+        plain = {name for name in self.narrowest if types.spellings.get(name) in spellings}
+        schema = {name: types.dtype(name) if name in plain else pl.String() for name in self.names}
+        frame = self._parse(block, schema, has_commas)
         if frame is None or self._may_hide_rows(frame):
             return None
         # Polars drops the zero of 01234, which then shows as a number narrower than any before.
@@ -147,11 +154,15 @@ class Delimited(LineReader):
         return types.typed(frame, self.clean)
 
     def _read_afresh(self, block: Block, types: ColumnTypes) -> pl.DataFrame:
-        cells = self._parse(block, dict.fromkeys(self.names, pl.String()))
-        if cells is None or self._may_hide_rows(cells) or self._has_padded_quotes(block, cells):
+        has_strays = self.dialect.has_stray_quotes(block.data)
+        is_tiny = block.is_last and len(block.data) < _TINY_BYTES
+        cells = None if has_strays or is_tiny else self._parse(block, dict.fromkeys(self.names, pl.String()))
+        if cells is None or self._may_hide_rows(cells):
             cells = self._frame_of([row for _, row in self._checked_rows(block)])
         frame = types.typed(cells)
-        if not block.is_last:
+        if has_strays:
+            self.clean = None
+        elif not block.is_last:
             self._remember(cells, frame)
         return frame
 
@@ -167,12 +178,16 @@ class Delimited(LineReader):
                 power = 10 ** (len(str(least)) - 1) if isinstance(least, int) and least > 0 else 0
                 self.narrowest[name] = min(known.get(name, power), power)
 
-    def _parse(self, block: Block, schema: dict[str, pl.DataType]) -> pl.DataFrame | None:
+    def _parse(self, block: Block, schema: dict[str, pl.DataType], decimal_comma: bool = False) -> pl.DataFrame | None:
+        lines = block.data[::101].count(b"\n") * 101
+        if lines * len(schema) > 4 * len(block.data) + 2**22:  # Padding so many short lines could fill the memory.
+            return None
         try:
             frame = pl.read_csv(
                 block.data,
                 has_header=False,
                 schema=schema,
+                decimal_comma=decimal_comma,
                 separator=self.dialect.separator,
                 quote_char='"' if self.dialect.quotes else None,
             )
@@ -195,22 +210,13 @@ class Delimited(LineReader):
     def _may_hide_rows(self, frame: pl.DataFrame) -> bool:
         """Whether some rows are empty or repeat the header. `_checked_rows` skips them."""
         last = frame[self.names[-1]]
-        if self.has_header and last.dtype == pl.String and (last == last.name).any():
+        if self.may_repeat_header and last.dtype == pl.String and (last == last.name).any():
             return True
         ends = {self.names[0], self.names[-1]}
         if not all(frame[name].has_nulls() or _has_blank(frame[name], name in (self.clean or ())) for name in ends):
             return False
         strings = pl.col(pl.String).str.strip_chars().replace("", None)
         return bool(frame.with_columns(strings).select(pl.all_horizontal(pl.all().is_null()).any()).item())
-
-    def _has_padded_quotes(self, block: Block, cells: pl.DataFrame) -> bool:
-        """Polars sees no quoted cell in `a, "b"` or in `="007"`."""
-        return (
-            self.dialect.quotes
-            and b'"' in block.data
-            and (b' "' in block.data or b'="' in block.data)
-            and any(cells.select(pl.all().str.contains(r'^(?: +|=)"').any()).row(0))
-        )
 
     def _checked_rows(self, block: Block) -> Iterator[tuple[int, list[str]]]:
         width = len(self.names)
@@ -229,7 +235,7 @@ class Delimited(LineReader):
     def _repeats_header(self, cells: list[str]) -> bool:
         """As where files were joined end to end."""
         return (
-            self.has_header
+            self.may_repeat_header
             and cells[-1].strip() == self.names[-1]
             and [cell.strip().lstrip("\ufeff") for cell in cells] == self.names
         )
@@ -246,14 +252,17 @@ class Delimited(LineReader):
 
     def _frame_of(self, rows: list[list[str]]) -> pl.DataFrame:
         columns = zip(*rows, strict=True) if rows else [()] * len(self.names)
-        frame = pl.DataFrame([pl.Series(*column, pl.String) for column in zip(self.names, columns, strict=True)])
-        return frame.select(pl.all().replace("", None))
+        named = zip(self.names, columns, strict=True)
+        return pl.DataFrame([pl.Series(name, [cell or None for cell in cells], pl.String) for name, cells in named])
 
     def _named(self, frame: pl.DataFrame) -> pl.DataFrame:
         empty = {name for name in self.blank if frame[name].null_count() == frame.height}
         return pl.DataFrame([column for column in frame if column.name not in empty]) if empty else frame
 
-    def _place(self, start: int, stop: int, row: int) -> str:
+    def _place(self, start: int, stop: int, height: int, row: int) -> str:
+        ended_lines = self.body.lines_before(stop - 1) - self.body.lines_before(start) if height else 0
+        if ended_lines + 1 == height:  # A line for each row.
+            return self.body.place(start, row)
         rows = (
             line
             for block in self.body.part(start, stop).blocks(stop)

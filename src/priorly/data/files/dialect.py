@@ -8,6 +8,7 @@ from priorly.data.files.column_types import reads_as
 from priorly.data.files.header import SAMPLE_ROWS, usual_width
 
 _SEPARATORS = "\t;|,"
+_EMPTY_LINES = re.compile("[\r\n]*\n")
 _NO_SEPARATOR = "\x1f"
 LEAST_ROWS = 12
 _SAMPLE_CELLS = 50_000
@@ -26,7 +27,7 @@ class Dialect:
         return "\n".join("\t".join(re.findall(r'"[^"]*+"|\S+', line)) for line in text.split("\n"))
 
     def rows(self, text: str) -> Iterator[tuple[int, list[str]]]:
-        """Each row's cells, after the number of lines above it.
+        """Each row's cells, after the number of lines above it. Empty lines give none.
 
         A quote that does not enclose a whole cell is part of the text, as in `5" disk`.
         """
@@ -37,6 +38,9 @@ class Dialect:
         escaped = re.compile(rf'{padding}"((?:[^"\\\n]++|\\.)*+)"{padding}{end}')
         bare = re.compile(f"[^{re.escape(separator)}\n]*")
         while position < len(text):
+            if text[position] in "\r\n" and (empty := _EMPTY_LINES.match(text, position)):
+                position, line = empty.end(), line + empty[0].count("\n")
+                continue
             stop = text.find("\n", position)
             stop = len(text) if stop < 0 else stop
             if not self.quotes or text.find('"', position, stop) < 0:
@@ -56,6 +60,11 @@ class Dialect:
             position += text[position - 1 : position] == "\r"
             yield line, cells
             line += text.count("\n", start, position)
+
+    def has_stray_quotes(self, data: bytes) -> bool:
+        """Whether a lone quote stands in the middle of a cell. Polars may drop it, or join the cells around it."""
+        inner = b'[^"\r\n' + re.escape(self.separator.encode()) + b"]"
+        return self.quotes and re.search(b'"(?<=%s")%s' % (inner, inner), data) is not None
 
     def ends_in_quotes(self, data: bytes, started_in_quotes: bool) -> bool:
         """Whether the data ends inside a quoted cell. The last quote that clearly opens or closes one tells."""
@@ -129,7 +138,8 @@ def _evenness(dialect: Dialect, text: str) -> tuple[float, ...]:
     # Where two separators fit, the wrong one cuts through decimal commas or lists, or leaves quotes in the cells.
     cells = [cell for row in table[:10] for cell in row[:20]]
     whole = sum(reads_as(cell) != "word" or not re.search('[\t;|,"]', cell) for cell in cells) / len(cells)
-    return share - start / len(rows) / 2, dialect.separator == "\t", whole
+    numbers = sum(reads_as(cell) == "number" for cell in cells) / len(cells)
+    return share - start / len(rows) / 2, dialect.separator == "\t", whole, numbers
 
 
 def _with_quoting(separator: str, text: str) -> Dialect:

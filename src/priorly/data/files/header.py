@@ -17,6 +17,20 @@ Row = Sequence[str]
 SAMPLE_ROWS = 120
 _MOST_TITLE_ROWS = 30
 _COLUMNS_ASKED = 40
+_USUAL_NAMES = (
+    "text",
+    "message",
+    "review",
+    "content",
+    "label",
+    "class",
+    "category",
+    "target",
+    "文本",
+    "内容",
+    "标签",
+    "类别",
+)
 
 
 @dataclass(frozen=True)
@@ -162,6 +176,8 @@ def _vote(top: str, below: list[str]) -> int:
     values = Counter(cell.casefold() for cell in below if cell)
     if values[top.casefold()] or len(top) > 120:
         return _VALUE
+    if top.casefold() in _USUAL_NAMES:
+        return _NAME
     return _UNSEEN if 2 * len(values) <= values.total() else _SILENT
 
 

@@ -4,12 +4,12 @@ import json
 import re
 from collections.abc import Iterator
 from functools import partial
-from io import BytesIO
 from itertools import islice
 
 import polars as pl
 
 from priorly.base.errors import InputError
+from priorly.data.decoding import encodable
 from priorly.data.files import limits
 from priorly.data.files.batch import Batch
 from priorly.data.files.column_types import ColumnTypes
@@ -45,7 +45,6 @@ class JsonLines(LineReader):
             if block.data.isspace():
                 continue
             frame = _flattened(self._parse(block))
-            limits.check_columns(self.source.name, frame.width)
             if types.decimal_comma is None:
                 strings = (column.head(50).drop_nulls() for column in frame if column.dtype == pl.String)
                 types.decimal_comma = bool(shows_decimal_comma(cell for column in strings for cell in column))
@@ -68,16 +67,23 @@ class JsonLines(LineReader):
             ) from error
 
     def _parse(self, block: Block) -> pl.DataFrame:
-        if _is_shallow(block.data):
+        if _is_shallow(block.data) and not _has_many_keys(block.data):
             try:
-                return pl.read_ndjson(BytesIO(block.data), infer_schema_length=None)
+                schema = pl.scan_ndjson(block.data, infer_schema_length=None).collect_schema()
+                self._check_size(block, sum(map(_count_leaves, schema.dtypes())))
+                return pl.read_ndjson(block.data, schema=schema)
             except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
                 pass
-        # Python names the faulty line, and takes what it writes itself and Polars refuses, such as NaN.
+        # Python names the faulty line, and takes what Polars refuses, such as NaN.
         rows = [self._row(line, block.start, number) for number, line in self._lines(block)]
         names = list(dict.fromkeys(name for row in rows for name in row))
-        limits.check_columns(self.source.name, len(names))
+        self._check_size(block, len(names))
         return pl.DataFrame([pl.Series(name, [row.get(name) for row in rows], pl.String) for name in names])
+
+    def _check_size(self, block: Block, columns: int) -> None:
+        limits.check_columns(self.source.name, columns)
+        if columns * len(block.data) > limits.SPARSE_CELLS:
+            limits.check_sparse(self.source.name, columns * block.data.count(b"\n"))
 
     def _lines(self, block: Block) -> Iterator[tuple[int, str]]:
         return ((number, line) for number, line in enumerate(self.body.text(block).split("\n")) if line.strip())
@@ -111,12 +117,18 @@ def _is_shallow(data: bytes) -> bool:
     return b"{" * limits.JSON_DEPTH not in brackets
 
 
+def _has_many_keys(data: bytes) -> bool:
+    """Polars takes time for each key in each row, also where the row lacks it. A hundred short stretches tell."""
+    starts = range(0, len(data), len(data) // 100 + 200)
+    return len({key for start in starts for key in re.findall(rb'"[^"]*+" ?:', data[start : start + 200])}) > 500
+
+
 def _cells(row: dict[str, object], prefix: str) -> Iterator[tuple[str, str | None]]:
     for key, value in row.items():
         if isinstance(value, dict):
             yield from _cells(value, f"{prefix}{key}.")
         else:
-            yield _encodable(prefix + key), None if value is None else _encodable(_as_text(value))
+            yield encodable(prefix + key), None if value is None else encodable(_as_text(value))
 
 
 def _as_text(value: object) -> str:
@@ -125,16 +137,15 @@ def _as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, as where a text was cut in the middle of an emoji."""
-    return text.encode(errors="replace").decode()
-
-
 def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
     """Nested objects become columns such as `user.age`, and a list becomes its items with spaces between them."""
     columns = [leaf for column in frame for leaf in _leaves(column)]
     names = distinct_names([column.name for column in columns])
     return pl.DataFrame([column.alias(name) for column, name in zip(columns, names, strict=True)])
+
+
+def _count_leaves(dtype: object) -> int:
+    return sum(_count_leaves(field.dtype) for field in dtype.fields) if isinstance(dtype, pl.Struct) else 1
 
 
 def _leaves(column: pl.Series) -> Iterator[pl.Series]:

@@ -6,9 +6,10 @@ MEGABYTE = 2**20
 
 COLUMNS = 200_000
 ROW_BYTES = 64 * MEGABYTE
+HEADER_LINES = 5 * COLUMNS
 JSON_DEPTH = 100
-SPARSE_CELLS = 500_000_000
-"""Rows times columns of a sparse ARFF file that is read whole."""
+SPARSE_CELLS = 250_000_000
+"""Rows times columns held at once of a file that leaves cells out, as sparse ARFF and JSON do."""
 
 SHEET_CELLS = 100_000_000
 """Rows times columns of the rectangle that a sheet's cells span."""
@@ -23,6 +24,14 @@ def check_expansion(name: str, stored: int, expanded: int) -> None:
         raise InputError(
             f"{name} unpacks to over {EXPANSION} times its size, which is past the limit. "
             "If it is a real table, unpack it or save it as CSV first."
+        )
+
+
+def check_sparse(name: str, cells: int) -> None:
+    if cells > SPARSE_CELLS:
+        raise InputError(
+            f"{name} has over {SPARSE_CELLS:,} cells with those that it leaves out, too many to hold at once. "
+            "Use fewer rows or columns, or load it as a SciPy sparse matrix."
         )
 
 

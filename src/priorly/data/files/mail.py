@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import TYPE_CHECKING
 
 from priorly.base.errors import InputError
-from priorly.data.decoding import decode
+from priorly.data.decoding import decode, encodable
 
 if TYPE_CHECKING:
     from email.message import Message
+    from email.parser import BytesParser
 
 _HEADER_LINES = re.compile(rb"(?:\xef\xbb\xbf)?(?:From .*+\n)?((?:[!-9;-~]++:.*+\n(?:[ \t].*+\n)*+)++)")
 _MAIL_HEADER = re.compile(
@@ -38,17 +40,15 @@ class MessageText:
         self.text = "\n".join(filter(None, map(str.strip, parts))).replace("\r\n", "\n")
 
     def _mail(self, data: bytes) -> list[str]:
-        from email.parser import BytesParser
-
         data = data.removeprefix(b"\xef\xbb\xbf")
         # The parser is slow, and needs to see the body only where that is in parts.
         end = found.end() if (found := re.search(rb"(?:^|\n)\r?\n", data)) else len(data)
         parts: list[str] = []
         try:
-            message = BytesParser().parsebytes(data[:end], headersonly=True)
+            message = _parser().parsebytes(data[:end], headersonly=True)
             parts += (self._header(message, name) for name in ("subject", "from"))
             if message.defects or message.get_content_maintype() != "text":
-                message = BytesParser().parsebytes(data)
+                message = _parser().parsebytes(data)
             else:
                 message.set_payload(data[end:].decode("ascii", "surrogateescape"))
             parts += self._bodies(message)
@@ -62,7 +62,7 @@ class MessageText:
 
         stored = next((value for key, value in message.raw_items() if key.lower() == name), "")
         charset = message.get_content_charset()
-        value = " ".join(self._decoded(stored[:_LONGEST_HEADER].encode(errors="surrogateescape"), charset).split())
+        value = " ".join(self._decoded(stored.encode(errors="surrogateescape"), charset).split())
         try:
             pieces = decode_header(value)
         except HeaderParseError:
@@ -95,15 +95,26 @@ class MessageText:
         if named is None and data.isascii() and b"\0" not in data:
             return data.decode()
         with suppress(InputError):
-            return _encodable(decode(data, named))
+            return encodable(decode(data, named))
         self.is_damaged = True
         with suppress(LookupError, ValueError):
-            return _encodable(data.decode(named or "utf-8", "replace"))
+            return encodable(data.decode(named or "utf-8", "replace"))
         return data.decode(errors="replace")
 
 
-def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()
+@cache
+def _parser() -> "BytesParser":
+    from email.parser import BytesParser
+    from email.policy import Compat32
+
+    class ShortHeaders(Compat32):
+        """Taking a header apart takes time that grows with the square of its length."""
+
+        def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
+            name, value = super().header_source_parse(sourcelines)
+            return name, value[:_LONGEST_HEADER]
+
+    return BytesParser(policy=ShortHeaders())
 
 
 def html_text(html: str) -> str:

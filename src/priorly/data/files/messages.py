@@ -11,7 +11,7 @@ from typing import Self
 import polars as pl
 
 from priorly.base.errors import InputError, counted, notify, quoted
-from priorly.data.decoding import decode
+from priorly.data.decoding import check_encoding, encodable
 from priorly.data.files import limits
 from priorly.data.files.batch import Batch
 from priorly.data.files.column_types import ColumnTypes
@@ -47,8 +47,7 @@ class Messages(Reader):
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
         super().__init__(source, options)
-        if options.encoding is not None:
-            decode(b"\0\0\0\0", options.encoding)
+        check_encoding(options.encoding)
         label = None if options.label is None else str(options.label)
         self.files = self._list(label) if source.is_folder else [_File(source.name, source.path, source.size, label)]
         if not self.files:
@@ -108,7 +107,7 @@ class Messages(Reader):
         return [
             file
             for entry in classes
-            for file in _files_under(Path(entry), str(Path(name, entry.name)), _printable(entry.name), {root.resolve()})
+            for file in _files_under(Path(entry), str(Path(name, entry.name)), encodable(entry.name), {root.resolve()})
         ]
 
     def _stored_messages(self, file: _File, skipped: list[str]) -> Iterator[tuple[str, bytes, bool]]:
@@ -161,15 +160,11 @@ def _files_under(
     if _is_maildir(entries):
         entries, is_mail = [entry for entry in entries if entry.name in ("cur", "new")], True
     for entry in entries:
-        inner = f"{name.rstrip(os.sep)}{os.sep}{_printable(entry.name)}"
+        inner = f"{name.rstrip(os.sep)}{os.sep}{encodable(entry.name)}"
         if entry.is_dir():
             yield from _files_under(Path(entry), inner, label, above | {real}, is_mail)
         elif entry.is_file():
             yield _File(inner, Path(entry), entry.stat().st_size, label, is_mail)
-
-
-def _printable(name: str) -> str:
-    return name.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _mbox_messages(source: Source) -> Iterator[tuple[str, bytes, bool]]:

@@ -43,9 +43,16 @@ def _formatted(dtype: pl.DataType, decimal: str, thousands: str) -> Spelling:
     return Spelling(dtype, f"(?!{_CODE})(?:{pattern}|{full_width})", parse)
 
 
+_DECIMAL = _plain(pl.Float64(), rf"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}|(?i:inf|infinity|nan))")
+
 NUMBERS = {
     "integer": _plain(pl.Int64(), "[+-]?[0-9]+"),
-    "decimal": _plain(pl.Float64(), rf"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}|(?i:inf|infinity|nan))"),
+    "decimal": _DECIMAL,
+    "1,5": Spelling(
+        pl.Float64(),
+        f"(?!{_CODE})[+-]?[0-9]+(?:,[0-9]+)?{_EXPONENT}",
+        lambda cells: _DECIMAL.parse(cells.str.replace_many([",", "."], [".", ","])),
+    ),
     "1,234": _formatted(pl.Int64(), ".", ","),
     "1,234.5": _formatted(pl.Float64(), ".", ","),
     "1.234": _formatted(pl.Int64(), ",", "."),
@@ -56,8 +63,8 @@ NUMBERS = {
 def number_spellings(decimal_comma: bool) -> list[str]:
     """The order in which the spellings are tried, which decides what 1,234 and 1.234 mean."""
     if decimal_comma:
-        return ["integer", "1.234", "1.234,5", "decimal", "1,234", "1,234.5"]
-    return list(NUMBERS)
+        return ["integer", "1,5", "1.234", "1.234,5", "decimal", "1,234", "1,234.5"]
+    return ["integer", "decimal", "1,234", "1,234.5", "1,5", "1.234", "1.234,5"]
 
 
 def shows_decimal_comma(cells: Iterable[str]) -> bool | None:

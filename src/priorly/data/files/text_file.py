@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import IO, Self, cast
 
 from priorly.base.errors import InputError
-from priorly.data.decoding import decode, guess_encoding, undecodable
+from priorly.data.decoding import check_encoding, guess_encoding, undecodable
 from priorly.data.files import limits
 from priorly.data.files.source import Source
 
@@ -16,6 +16,7 @@ from priorly.data.files.source import Source
 Unfinished = Callable[[bytes, bool], bool]
 
 UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
+_LEAST_REST = 4096  # The totals and notes below a table are found only beside its last rows.
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
@@ -33,8 +34,7 @@ class TextFile:
     """The part of a file from `start` to `stop`. Both count unpacked bytes, and stand at the start of a row."""
 
     def __init__(self, source: Source, encoding: str | None) -> None:
-        if encoding is not None:
-            decode(b"\0\0\0\0", encoding)
+        check_encoding(encoding)
         first_lines = source.head.rstrip(b"\r")
         is_wide = b"\0" in first_lines[:256] or first_lines.startswith(UTF16_MARKS)
         if is_wide or first_lines.count(b"\r") > 2 * first_lines.count(b"\n"):
@@ -46,6 +46,7 @@ class TextFile:
         self.encoding = encoding
         self.start = len(_BYTE_ORDER_MARK) if source.head.startswith(_BYTE_ORDER_MARK) else 0
         self.stop: int | None = None
+        self._lines_before = {0: 0}
         if self.start:
             self.encoding = "utf-8"
 
@@ -95,11 +96,18 @@ class TextFile:
 
     def place(self, start: int, lines: int = 0) -> str:
         """The name of the line that stands so many lines after a byte."""
-        with self.source.open() as file:
-            while start and (chunk := file.read(min(start, limits.MEGABYTE))):
-                lines += chunk.count(b"\n")
-                start -= len(chunk)
-        return f"{self.name}, line {lines + 1}"
+        return f"{self.name}, line {self.lines_before(start) + lines + 1}"
+
+    def lines_before(self, byte: int) -> int:
+        if byte not in self._lines_before:
+            position = max(known for known in list(self._lines_before) if known < byte)
+            lines = self._lines_before[position]
+            with self.source.open() as file:
+                file.seek(position)
+                while chunk := file.read(min(byte - file.tell(), limits.MEGABYTE)):
+                    lines += chunk.count(b"\n")
+            self._lines_before[byte] = lines
+        return self._lines_before[byte]
 
     def cut(self, size: int, unfinished: Unfinished | None = None) -> list[Self]:
         """Parts of about `size` bytes. Only the last megabyte of each is read, to find where its last row ends."""
@@ -114,15 +122,16 @@ class TextFile:
 
     def _read_rows(self, file: IO[bytes], size: int, unfinished: Unfinished | None) -> bytes:
         start = file.tell()
-        if self.stop is not None and start + size >= self.stop:
-            return file.read(max(self.stop - start, 0))
+        stop = self.source.size if self.stop is None and not self.source.is_gzipped else self.stop
+        if stop is not None and start + size + min(size, _LEAST_REST) >= stop:
+            return file.read(max(stop - start, 0))
         if self.source.is_gzipped:
             data = file.read(size) + self._read_line(file)
         else:  # Measuring first spares a copy of the block.
             file.seek(start + size)
             size += len(self._read_line(file))
             file.seek(start)
-            data = file.read(min(size, max(self.source.size - start, 0)))
+            data = file.read(size)
         if unfinished is None or not unfinished(data, False):
             return data
         longer = bytearray(data)
