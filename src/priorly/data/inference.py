@@ -79,7 +79,8 @@ _CODES = f"holds codes that are nearly all distinct, {_KEEP_IT}"
 
 def _judge(table: Table, sample: Table, name: str, may_leave_out: bool) -> tuple[str, str] | None:
     """The kind of a column that does not hold plain numbers, and a remark."""
-    if table.declared(name) is not None:
+    if (declared := table.declared(name)) is not None:
+        may_leave_out &= len(declared) >= _NEARLY_ALL * _FEWEST_ROWS_WITH_IDENTIFIERS
         identifies = may_leave_out and _nearly_all_distinct(sample.series(name)) and _confirmed(table, name)
         return (IGNORE, _CODES) if identifies else ("categorical", "")
     series = sample.series(name).drop_nulls()

@@ -127,8 +127,7 @@ def _cuts(numbers: Floats, rows: Labelled) -> tuple[list[Bins], list[Bins]]:
         if len(quantiles) < QUANTILES // 2:  # Where one value is most of a column, the others need cuts too.
             quantiles = np.union1d(quantiles, quantile_bins(np.unique(column), QUANTILES // 2).edges)
         edges = mdl_bins(column, rows.classes, rows.weights).edges
-        # One of many columns can earn a few cuts by chance, so those must also pay for the choice of the column.
-        if 0 < len(edges) < 3 and len(mdl_bins(column, rows.classes, rows.weights, np.log(numbers.shape[1]))) == 1:
+        if 0 < len(edges) < 3 and not _beyond_chance(column, edges, rows, numbers.shape[1]):
             edges = edges[:0]
         if len(union := np.union1d(edges, quantiles)) > SLOTS - 2:
             edges = edges[np.linspace(0, len(edges) - 1, SLOTS - 2 - len(quantiles)).round().astype(np.int64)]
@@ -136,6 +135,16 @@ def _cuts(numbers: Floats, rows: Labelled) -> tuple[list[Bins], list[Bins]]:
         coarse.append(Bins(edges))
         fine.append(Bins(union))
     return coarse, fine
+
+
+def _beyond_chance(column: Floats, edges: Floats, rows: Labelled, columns: int) -> bool:
+    """One of many columns can earn a few cuts by chance, so their gain must also pay for the choice of the column."""
+    present = ~np.isnan(column)
+    counts = np.zeros((len(edges) + 1, rows.class_count))
+    np.add.at(counts, (np.searchsorted(edges, column[present]), rows.classes[present]), rows.weights[present])
+    expected, seen = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum(), counts > 0
+    gain = counts[seen] @ np.log(counts[seen] / expected[seen])
+    return bool(gain > np.log(counts.sum() * columns) + 1.5 * seen.any(axis=0).sum())
 
 
 def _commonest_levels(categories: Values | None, codes: Codes, names: Names, weights: Floats) -> list[Levels]:

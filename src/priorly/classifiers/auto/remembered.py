@@ -27,12 +27,19 @@ class _Remembered(Columns):
 
     def distinct(self, name: str) -> tuple[Sequence[Any], Codes]:
         if name not in self._distinct:
-            self._distinct[name] = self._whole.distinct(name)
+            if (enumerated := self._whole.enumerated(name)) is None:
+                self._distinct[name] = self._whole.distinct(name)
+            else:
+                values, stored = enumerated
+                self._distinct[name] = [*values, None], stored.astype(np.int32) % np.int32(len(values) + 1)
         cells, indices = self._distinct[name]
         if len(cells) <= self.rows:
             return cells, indices[self._own]
         occurring, places = np.unique(indices[self._own], return_inverse=True)
         return [cells[index] for index in occurring.tolist()], places.astype(np.int32)
+
+    def enumerated(self, name: str) -> None:
+        return None
 
     def _floats(self, names: Names) -> Floats:
         if new := tuple(name for name in names if name not in self._numbers):
