@@ -1,6 +1,4 @@
-# Usage: OUTPUT TABLE.csv. Writes each row's probabilities under TAN, and prints the best times of fit and predict.
-suppressMessages(library(bnlearn))
-arguments <- commandArgs(trailingOnly = TRUE)
+# Arguments: OUTPUT TABLE.csv. Writes each row's probabilities under TAN, and prints the best times of fit and predict.
 table <- read.csv(arguments[2], colClasses = "factor")
 target <- names(table)[ncol(table)]
 fit <- function() bn.fit(tree.bayes(table, target, root = names(table)[1]), table, method = "mle")

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +14,10 @@ import polars as pl
 import priorly as pr
 from benchmarks import tables
 from benchmarks.harness import Absent, Figure, Ratio, best_time, data
+from benchmarks.rscript import rscript
 
 PEERS = Path(__file__).resolve().parents[1] / "peers"
+LIKE_WEKA = "TAN set as Weka's"
 WEKA = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
 
 
@@ -23,10 +25,18 @@ def run(*command):
     return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
 
 
-def weka(model, columns, labels, folds=None):
-    """Weka's probabilities, out of fold if folds are given, and otherwise its times of fitting and predicting."""
+@cache
+def compiled_runner():
     if not (WEKA.exists() and shutil.which("javac")):
         raise Absent("Weka 3.6 with a JDK")
+    folder = tempfile.TemporaryDirectory()
+    run("javac", "-cp", WEKA, "-d", folder.name, PEERS / "WekaRunner.java")
+    return folder
+
+
+def weka(model, columns, labels, folds=None):
+    """Weka's probabilities, out of fold if folds are given, and otherwise its times of fitting and predicting."""
+    class_path = f"{WEKA}{os.pathsep}{compiled_runner().name}"
     header = [
         f"@attribute a{place} " + (nominal(len(dtype.categories)) if dtype == pl.Enum else "numeric")
         for place, dtype in enumerate(columns.dtypes)
@@ -39,7 +49,7 @@ def weka(model, columns, labels, folds=None):
         if folds is not None:
             arguments.append(Path(folder, "folds"))
             np.savetxt(arguments[2], folds, "%d")
-        times = run("java", "-cp", WEKA, PEERS / "WekaRunner.java", model, *arguments)
+        times = run("java", "-cp", class_path, "WekaRunner", model, *arguments)
         return np.loadtxt(arguments[0]), list(map(float, times.split()))
 
 
@@ -48,11 +58,9 @@ def nominal(size):
 
 
 def bnlearn(columns, labels):
-    if not shutil.which("Rscript") or "TRUE" not in run("Rscript", "-e", 'cat(requireNamespace("bnlearn"))'):
-        raise Absent("R with bnlearn")
     with tempfile.TemporaryDirectory() as folder:
         columns.with_columns(target=labels + 1000).write_csv(Path(folder, "table.csv"))  # R sorts them as text.
-        times = run("Rscript", PEERS / "tan.R", Path(folder, "proba"), Path(folder, "table.csv"))
+        times = rscript((PEERS / "tan.R").read_text(), Path(folder, "proba"), Path(folder, "table.csv"))
         return np.loadtxt(Path(folder, "proba")), list(map(float, times.split()))
 
 
@@ -135,9 +143,15 @@ def without_a_peer():
         yield Figure(f"{model} on one dict of connect-4: predict_proba_one; learn_one", times)
 
 
+def without_gaps(columns):
+    """Weka's networks put the most frequent value in a gap, and smooth by 0.5."""
+    usual = {each.name: each.drop_nulls().mode().min() if each.dtype == pl.Enum else each.median() for each in columns}
+    return columns.with_columns(pl.col(name).fill_null(value) for name, value in usual.items() if value is not None)
+
+
 def accuracy():
     """Error / log loss out of fold. Weka has its supervised bins, chosen inside each fold as ours are."""
-    figures = {"SPODE": [], "TAN": [], "Weka's TAN": [], "AODE": [], "Weka's AODE": []}
+    figures = {"SPODE": [], "TAN": [], LIKE_WEKA: [], "Weka's TAN": [], "AODE": [], "Weka's AODE": []}
 
     def shown(rows):
         return "; ".join(f"{name} {error:.3f} / {loss:.3f}" for name, (error, loss) in zip(figures, rows, strict=True))
@@ -147,13 +161,16 @@ def accuracy():
         for model, results in figures.items():
             if model.startswith("Weka"):
                 proba, _ = weka(model.split()[-1].lower(), columns, labels, folds)
+            elif model == LIKE_WEKA:
+                proba = tables.out_of_fold(partial(pr.TAN, alpha=0.5), without_gaps(columns), labels, folds)
             else:
                 proba = tables.out_of_fold(getattr(pr, model), columns, labels, folds)
             results.append(tables.error_and_log_loss(proba, labels))
         yield Figure(name, shown(results[-1] for results in figures.values()))
     totals = {model: tables.summary(results) for model, results in figures.items()}
-    met = all((totals[model] <= 1.05 * totals[f"Weka's {model}"]).all() for model in ("TAN", "AODE"))
-    yield Figure("summary of the 25 tables", shown(totals.values()), "within 5% of Weka", met)
+    alike = {LIKE_WEKA: "Weka's TAN", "AODE": "Weka's AODE"}
+    met = all((totals[ours] <= 1.05 * totals[theirs]).all() for ours, theirs in alike.items())
+    yield Figure("summary of the 25 tables", shown(totals.values()), "within 5% of Weka, with its settings", met)
 
 
 CASES = [aode_speed, tan_speed, without_a_peer, accuracy]

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from priorly.data.bins import SAMPLE_ROWS, Binner, Bins, bin_columns, mdl_bins, quantile_bins, sample_rows
+from priorly.data.bins import SAMPLE_ROWS, Binner, Bins, mdl_bins, quantile_bins, sample_rows
 
 
 def entropy(labels):
@@ -81,8 +81,7 @@ def test_codes_match_a_search(order):
     values[random.random(values.shape) < 0.1] = np.nan
     bins = [Bins([]), Bins([-1, 0, 0.5]), Bins(np.arange(-100, 100) / 50)]
     expected = [np.where(np.isnan(x), -1, np.searchsorted(b.edges, x)) for x, b in zip(values.T, bins, strict=True)]
-    np.testing.assert_array_equal(bin_columns(values, bins), expected)
-    np.testing.assert_array_equal(Binner(bins[::-1], [2, 1, 0]).codes(values), expected[::-1])
+    np.testing.assert_array_equal(Binner(bins).codes(values), expected)
 
 
 def test_names_are_short_and_distinct():
@@ -104,11 +103,11 @@ def test_a_sample_keeps_a_rare_class_whole():
     assert len(set(sample_rows(len(labels)))) == SAMPLE_ROWS
 
 
-def test_a_penalty_stops_a_weak_cut():
-    values, labels = np.arange(20.0), np.repeat(np.int32([0, 1]), 10)
-    assert [len(mdl_bins(values, labels, penalty=penalty)) for penalty in (10, 11)] == [2, 1]
-
-
 def test_a_long_column_of_whole_numbers_has_the_same_cuts():
     values, labels = labelled(3, rows=3000)
     np.testing.assert_allclose(mdl_bins(values, labels).edges, textbook_cuts(values, labels))
+
+
+def test_a_penalty_stops_a_weak_cut():
+    values, labels = np.arange(20.0), np.repeat(np.int32([0, 1]), 10)
+    assert [len(mdl_bins(values, labels, penalty=penalty)) for penalty in (10, 11)] == [2, 1]

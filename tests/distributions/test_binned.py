@@ -1,3 +1,5 @@
+import datetime
+
 import numpy as np
 import pytest
 
@@ -29,6 +31,12 @@ def test_quantiles_of_a_large_table_come_from_a_sample():
     counts = [row[1] for row in model.describe()[1].rows]
     assert sum(counts) == len(values)
     assert counts == pytest.approx([50_000] * 4, rel=0.03)
+
+
+def test_dates_are_shown_as_dates(tmp_path):
+    rows = [{"day": datetime.date(2024, 3, day)} for day in range(1, 21)]
+    pr.TAN().fit(rows, [0] * 10 + [1] * 10).save(tmp_path / "m")
+    assert pr.load(tmp_path / "m").to_network().states("day") == ["<= 2024-03-10", "> 2024-03-10"]
 
 
 def test_the_options_survive_saving(tmp_path):

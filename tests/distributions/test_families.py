@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import mutual_info_score
 
 from priorly.distributions.families import Families
-from priorly.distributions.links import recoded
+from priorly.distributions.links import linked
 
 SIZES = [2, 3, 1, 5, 4]
 MEMBERS = [[0], [0, 1], [3, 1], [4, 0, 3], [2, 4], [1], [1, 4, 3]]
@@ -68,9 +68,11 @@ def test_mutual_information_is_the_mean_over_classes():
 def test_recoded_counts_are_the_counts_of_recoded_rows():
     codes, labels, weights = drawn(2)
     maps = [np.array(each) for each in ([1, 0], [3, -1, 0], [1], [0, 1, 2, 3, 4], [-1, 2, 1, 0])]
-    source, target = Families(MEMBERS, SIZES), Families(MEMBERS, [2, 4, 2, 6, 3])
+    source, target = Families(MEMBERS, SIZES), Families([family[::-1] for family in MEMBERS], [2, 4, 2, 6, 3])
     moved = np.array([np.append(each, -1)[column] for each, column in zip(maps, codes, strict=True)])
-    pushed = recoded(source, target, maps).push(counted(source, codes, labels, weights), np.zeros((target.cells, 2)))
+    each = np.arange(len(MEMBERS))
+    links = linked(source, each, target, each, maps, np.arange(len(SIZES)))
+    pushed = links.push(counted(source, codes, labels, weights), np.zeros((target.cells, 2)))
     np.testing.assert_allclose(pushed, counted(target, moved, labels, weights))
 
 

@@ -30,7 +30,7 @@ class OneDependence(Classifier):
         raise NotImplementedError
 
     def _factors(self, groups: Groups, rows: Labelled) -> list[Factor[Any]]:
-        groups = self._with_numbers_binned(groups, rows.table)
+        groups = self._as_modelled(groups, rows.table)
         options = self._options(rows.table, groups)
         coder, others = _coder(groups, rows)
         dependent = [] if coder is None else [self._dependent_factor(coder, rows, **options)]
@@ -52,7 +52,7 @@ class OneDependence(Classifier):
         factors = self._tally.factors if self._tally else []
         return next((factor for factor in factors if isinstance(factor, DiscreteFactor)), None)
 
-    def _with_numbers_binned(self, groups: Groups, table: Table) -> Groups:
+    def _as_modelled(self, groups: Groups, table: Table) -> Groups:
         """The groups, with bins for the numbers that the user has not declared Gaussian."""
         if self.columns is not None and not isinstance(self.columns, Mapping):
             return groups

@@ -1,7 +1,7 @@
 """Cutting numbers into intervals, and choosing where to cut."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +14,8 @@ from priorly.base.threads import map_blocks
 SAMPLE_ROWS = 50_000
 
 _ROWS_WORTH_TALLYING = 1000
+_TICKS = {"date": ("D", 1), "datetime": ("s", 86_400)}
+_LAST_DAY = 3e6
 _TILE = 256
 _FEW_EDGES = 64
 _CELLS_A_THREAD = 100_000
@@ -27,10 +29,16 @@ class Bins:
     ['<= 18', '(18, 65]', '> 65']
     >>> bins.codes(np.array([18, 18.5, np.nan, 90])).tolist()
     [0, 1, -1, 2]
+
+    Where the numbers are days since 1970, `moments` is "date" or "datetime", and the names show them so.
+
+    >>> Bins([18307.5], "date").names, Bins([18307.5], "datetime").names[0]
+    (['<= 2020-02-15', '> 2020-02-15'], '<= 2020-02-15T12:00:00')
     """
 
-    def __init__(self, edges: Sequence[float] | Floats) -> None:
+    def __init__(self, edges: Sequence[float] | Floats, moments: str | None = None) -> None:
         self.edges: Floats = np.array(edges, np.float64)
+        self.moments = moments
 
     def __len__(self) -> int:
         return len(self.edges) + 1
@@ -46,25 +54,30 @@ class Bins:
         """A name for each interval, with as many digits as it takes to tell the edges apart."""
         if not len(self.edges):
             return ["any"]
-        for digits in range(6, 18):
-            shown = [_decimal(edge, digits) for edge in self.edges.tolist()]
-            if len(set(shown)) == len(shown):
-                break
+        shown = next(texts for texts in self._spellings() if len(set(texts)) == len(texts))
         return [f"<= {shown[0]}", *(f"({low}, {high}]" for low, high in pairwise(shown)), f"> {shown[-1]}"]
 
     def codes(self, values: Array) -> Codes:
         """Each value's interval, or -1 for NaN."""
-        codes: Codes = bin_columns(np.asarray(values, np.float64).reshape(-1, 1), [self])[0]
+        codes: Codes = Binner([self]).codes(np.asarray(values, np.float64).reshape(-1, 1))[0]
         return codes
 
     def to_state(self) -> State:
-        return {"edges": self.edges}
+        return {"edges": self.edges, "moments": self.moments}
 
     @classmethod
     def from_state(cls, state: State) -> "Bins":
         edges = stored_array(state["edges"], np.float64, (None,))
         require((edges[1:] > edges[:-1]).all(), "bin edges")
-        return cls(edges)
+        require(state.get("moments") in (None, *_TICKS), "moments")
+        return cls(edges, state.get("moments"))
+
+    def _spellings(self) -> Iterator[list[str]]:
+        if self.moments is not None and np.abs(self.edges).max() < _LAST_DAY:
+            unit, ticks = _TICKS[self.moments]
+            yield np.floor(self.edges * ticks + 1e-3).astype(np.int64).view(f"M8[{unit}]").astype(str).tolist()
+        for digits in range(6, 18):
+            yield [_decimal(edge, digits) for edge in self.edges.tolist()]
 
 
 def _decimal(edge: float, digits: int) -> str:
@@ -73,41 +86,33 @@ def _decimal(edge: float, digits: int) -> str:
 
 
 class Binner:
-    """Many columns' bins, laid out for one pass over a matrix. `sources` says which column each of them cuts."""
+    """Many columns' bins, laid out for one pass over a matrix."""
 
-    def __init__(self, bins: Sequence[Bins], sources: Sequence[int] | Ints | None = None) -> None:
-        self._sources = np.arange(len(bins)) if sources is None else np.array(sources, np.int64)
+    def __init__(self, bins: Sequence[Bins]) -> None:
         self._edges = np.concatenate([np.empty(0), *(each.edges for each in bins)])
         self._starts = np.cumsum([0, *(len(each.edges) for each in bins)])
-        self._columns = int(self._sources.max(initial=-1)) + 1
 
-    def codes(self, values: Array, out: Codes | None = None) -> Codes:
-        """Codes of shape (bins, rows) for a float matrix of shape (rows, columns), in either memory order."""
-        shape = len(self._sources), len(values)
-        codes = np.empty(shape, np.int32) if out is None else out
-        require(values.shape[1] >= self._columns and codes.shape == shape, "shape to bin")
+    def codes(self, values: Array) -> Codes:
+        """Codes of shape (columns, rows) for a float matrix of shape (rows, columns), in either memory order."""
+        require(values.shape[1] == len(self._starts) - 1, "number of columns")
+        codes = np.empty(values.shape[::-1], np.int32)
         map_blocks(
-            lambda start, stop: _bin(values, self._sources, self._edges, self._starts, codes, start, stop),
+            lambda start, stop: _bin(values, self._edges, self._starts, codes, start, stop),
             len(values),
-            _CELLS_A_THREAD // max(shape[0], 1) + 1,
+            _CELLS_A_THREAD // max(len(codes), 1) + 1,
         )
         return codes
 
 
-def bin_columns(values: Array, bins: Sequence[Bins]) -> Codes:
-    """Codes of shape (columns, rows) for a float matrix of shape (rows, columns)."""
-    return Binner(bins).codes(values)
-
-
 @kernel
-def _bin(values: Array, sources: Ints, edges: Floats, starts: Ints, codes: Codes, start: int, stop: int) -> None:
+def _bin(values: Array, edges: Floats, starts: Ints, codes: Codes, start: int, stop: int) -> None:
     tile = np.empty(_TILE)
     for first in range(start, stop, _TILE):
         rows = min(_TILE, stop - first)
-        for column in range(len(sources)):
+        for column in range(len(codes)):
             own = edges[starts[column] : starts[column + 1]]
             found = codes[column, first : first + rows]
-            source = values[first : first + rows, sources[column]]
+            source = values[first : first + rows, column]
             for row in range(rows):
                 tile[row] = source[row]
                 found[row] = -1 if np.isnan(source[row]) else 0

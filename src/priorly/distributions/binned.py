@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from priorly.base.arrays import Ints
 from priorly.base.errors import InputError, quoted
@@ -19,6 +20,7 @@ from priorly.distributions.families import NO_COLUMN
 
 MAX_BINS = 10_000
 
+_MOMENTS: dict[object, str] = {pl.Date: "date", pl.Datetime: "datetime"}
 _CELLS_AT_ONCE = 1 << 22
 _CELLS_A_THREAD = 10_000
 
@@ -74,7 +76,11 @@ class Binned(Kind):
             return chosen
 
         blocks = map_blocks(choose, len(columns), _CELLS_A_THREAD // max(sample.table.rows, 1) + 1)
-        return dict(zip(columns, (bins for block in blocks for bins in block), strict=True))
+        found = dict(zip(columns, (bins for block in blocks for bins in block), strict=True))
+        for name in columns:
+            if not sample.table.holds_numbers(name):
+                found[name].moments = _MOMENTS.get(sample.table.series(name).dtype.base_type())
+        return found
 
 
 def _checked_edges(edges: Any) -> tuple[float, ...]:

@@ -55,19 +55,22 @@ def joined_maps(maps: Sequence[Array]) -> tuple[Ints, Ints]:
     return np.concatenate([*maps, [0]]).astype(np.int64), np.cumsum([0, *map(len, maps)])
 
 
-def recoded(source: Families, target: Families, maps: Sequence[Array] | None = None) -> Links:
-    """Links between the same families over other sizes. `maps` gives each column's new codes, -1 to drop a value.
+def regrown(counts: Floats, source: Families, target: Families) -> Floats:
+    """The counts of some families, in a layout of the same families that has room for more values.
 
-    >>> small, large = Families([[0]], [2]), Families([[0]], [3])
-    >>> recoded(small, large, [np.array([2, 0])]).push(np.array([[5.0], [7.0], [0.0]]), np.zeros((4, 1))).T
-    array([[7., 0., 5., 0.]])
+    >>> regrown(np.array([[5.0], [7.0], [0.0]]), Families([[0]], [2]), Families([[0]], [3])).T
+    array([[5., 7., 0., 0.]])
     """
     each, own_codes = np.arange(len(source)), [np.arange(size) for size in source.sizes]
-    return linked(source, each, target, each, own_codes if maps is None else maps, np.arange(len(source.sizes)))
+    links = linked(source, each, target, each, own_codes, np.arange(len(source.sizes)))
+    return links.push(counts, np.zeros((target.cells, counts.shape[1])))
 
 
 def linked(source: Families, origins: Ints, target: Families, ends: Ints, maps: Sequence[Array], places: Ints) -> Links:
-    """Links between families that list the same columns in any order. Source column j is target column places[j]."""
+    """Links between families that list the same columns in any order. Source column j is target column places[j].
+
+    `maps` gives each source column's new codes, with -1 for a value to drop.
+    """
     flat, starts = joined_maps(maps)
     members = source.members[origins]
     placed, strides = np.append(places, NO_COLUMN)[members], np.zeros_like(members)

@@ -9,7 +9,7 @@ from priorly.data.tables import Names, Table
 from priorly.distributions.dependence.coder import Coder
 from priorly.distributions.factor import aligned, never_learned, subtracted
 from priorly.distributions.families import NO_COLUMN, Families
-from priorly.distributions.links import linked, recoded
+from priorly.distributions.links import linked, regrown
 from priorly.distributions.packing import count_pairs
 
 MAX_BYTES = 512 << 20
@@ -140,7 +140,7 @@ class PairCounts:
                 raise
             # Spare room, so that a stream of new values does not copy all counts for each.
             larger = Families(self.families.members, np.where(sizes > room, np.maximum(sizes, room * 5 // 4), room))
-            self.counts = recoded(self.families, larger).push(self.counts, np.zeros((larger.cells, classes)))
+            self.counts = regrown(self.counts, self.families, larger)
             self.families = larger
         self._sizes = sizes
 
