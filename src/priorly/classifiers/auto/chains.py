@@ -156,8 +156,7 @@ def _multiply(
     cells: Codes, starts: Ints, radix: Ints, above: Codes, counts: Floats, classes: Codes, removed: Floats, out: Floats
 ) -> None:
     """Multiply `out` by P(value | class, parents), with each row's `removed` weight taken from its class's counts."""
-    class_count = counts.shape[1]
-    chance, left, seen = np.empty(class_count), np.empty(class_count), np.empty(SLOTS + 1)
+    class_count, seen = counts.shape[1], np.empty(SLOTS + 1)
     for table in range(len(cells)):
         start = starts[table]
         for slot in range(radix[table]):
@@ -169,17 +168,13 @@ def _multiply(
             value = np.uint32(np.uint32(cell - start) % np.uint32(radix[table]))
             if value == 0 or seen[value] <= weight * (1 + 1e-9):
                 continue
-            for label in range(class_count):
-                chance[label], left[label] = 0.0, 1.0
-            while cell >= 0:
-                here, context = np.uint32(cell), np.uint32(cell - value)
-                for label in range(class_count):
-                    gone = weight if label == own else 0.0
-                    share = left[label] / (counts[context, label] - gone + SMOOTHING)
-                    chance[label] += share * (counts[here, label] - gone)
-                    left[label] = share * SMOOTHING
-                cell = above[here]
             base = (seen[value] - weight + 1) / (seen[0] - weight + radix[table] - 1)
             for label in range(class_count):
-                found = chance[label] + left[label] * base
+                # The recursion is unrolled from its deepest cell upward, over one denominator.
+                at, gone, chance, left, denominator = cell, weight if label == own else 0.0, 0.0, 1.0, 1.0
+                while at >= 0:
+                    context = counts[np.uint32(at - value), label] - gone + SMOOTHING
+                    chance = chance * context + left * (counts[np.uint32(at), label] - gone)
+                    at, left, denominator = above[np.uint32(at)], left * SMOOTHING, denominator * context
+                found = (chance + left * base) / denominator
                 out[table, row, label] *= found if found > _LEAST_PROBABILITY else _LEAST_PROBABILITY

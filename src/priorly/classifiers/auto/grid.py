@@ -31,7 +31,8 @@ class Grid:
         """Every column's slots, of shape (columns, rows)."""
         slots = np.empty((len(self), len(numbers)), np.uint8)
         if self.bins:
-            np.add(self._binner.codes(numbers), 1, out=slots[: len(self.bins)], casting="unsafe")
+            cut = np.ascontiguousarray(numbers[:, : len(self.bins)])
+            np.add(self._binner.codes(cut), 1, out=slots[: len(self.bins)], casting="unsafe")
         if category_slots is not None:
             slots[len(self.bins) :] = category_slots
         return slots
