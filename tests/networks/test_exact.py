@@ -23,6 +23,8 @@ def test_every_answer_equals_enumeration(seed):
     net = random_network(seed, size=1 + seed % 9)
     evidence, names = random_evidence(net, seed), net.variables
     whole, asked = joint(net, evidence), names[::-2][:3]
+    if seed % 2:  # Every question then gets a plan of its own, as a costly one does.
+        net._questions._engine._usual_cells = 1
     if not whole.any():
         for call in (net.marginals, net.log_probability, net.most_probable):
             with pytest.raises(ImpossibleEvidence):
@@ -56,6 +58,8 @@ def test_expected_counts_equal_enumeration(seed, in_logs):
         for place, name in enumerate(names):
             expected[place] += weight * posterior(net, [*net.parents(name), name], evidence).ravel()
     numbers = engine.numbers(net.values)
+    if seed % 2:
+        engine._usual_cells = 1
     if in_logs:
         numbers = numbers._replace(floors=numbers.floors * 1e-300)
     counts, found = engine.expect(numbers, rows, weights)
