@@ -36,3 +36,9 @@ def command(scratch, capfd, monkeypatch):
         return outcome
 
     return run_line
+
+
+@pytest.fixture
+def small_sample(monkeypatch):
+    """A stream's sample then holds only part of a few thousand rows."""
+    monkeypatch.setattr("priorly.data.streams.sampling.SAMPLE_ROWS", 800)

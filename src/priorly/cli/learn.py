@@ -13,16 +13,16 @@ from priorly.base.errors import InputError
 from priorly.cli import options as shared
 from priorly.cli.models import (
     MODEL_NAMES,
-    given_columns,
     kinds_summary,
     model_summary,
     model_types,
     new_models,
     summary_line,
-    target_of,
+    usual_model,
 )
 from priorly.cli.options import open_data
 from priorly.cli.output import about, print_json, say, tell
+from priorly.cli.streams import columns_and_target, reading
 
 if TYPE_CHECKING:
     from priorly.classifiers.classifier import Classifier
@@ -40,10 +40,14 @@ def train(
     like: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Use this model's schema, so that the two can merge.")
     ] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Count on this Dask scheduler's workers; local starts some.")
+    ] = None,
     kinds: shared.Kinds = None,
     ignored: shared.Ignored = None,
     alpha: shared.Alpha = None,
     settings: shared.Settings = None,
+    use_unlabelled: shared.UseUnlabelled = False,
     seed: shared.Seed = 0,
     header: shared.Header = None,
     encoding: shared.Encoding = None,
@@ -55,18 +59,19 @@ def train(
     from priorly.loading import load_classifier
 
     check_writable(output, sources=data)
+    usual, settings = usual_model(use_unlabelled, settings)
     if like is None:
-        stream = open_data(data, header, encoding, sheet, label)
-        with about(stream.name):
-            table = whole_table(stream)
-            (learner,) = new_models([model or "auto"], given_columns(table, kinds, ignored), alpha, settings)
-            learner.fit(table, target_of(table, target))
+        with reading(open_data(data, header, encoding, sheet, label), cluster) as rows:
+            columns, label_column = columns_and_target(rows, kinds, ignored, target)
+            (learner,) = new_models([model or usual], columns, alpha, settings)
+            learner.fit(rows, label_column)
         tell(kinds_summary(learner.kinds_))
     else:
         learner = load_classifier(like).blank()
         if kinds or ignored or settings or alpha is not None or (model and not _is_type(learner, model)):
             raise InputError("--like sets the model, its kinds and its options. Leave out either it or them.")
-        _change(learner, "partial_fit", open_data(data, header, encoding, sheet, label, learner.read_options()), target)
+        files = open_data(data, header, encoding, sheet, label, learner.read_options())
+        change(learner, "partial_fit", files, target, cluster)
     _save(learner, output, json)
 
 
@@ -132,11 +137,11 @@ def _change_file(
     method: str,
     data: list[str],
     target: str | None,
-    reading: tuple[bool | None, str | None, str | None, str | None],
+    options: tuple[bool | None, str | None, str | None, str | None],
     json: bool,
 ) -> None:
     with changing(path, json) as learner:
-        _change(learner, method, open_data(data, *reading, learner.read_options()), target)
+        change(learner, method, open_data(data, *options, learner.read_options()), target)
 
 
 @contextmanager
@@ -152,10 +157,14 @@ def changing(path: str, json: bool) -> Iterator["Classifier"]:
         _save(learner, path, json)
 
 
-def _change(learner: "Classifier", method: str, stream: "TableStream", target: str | None) -> None:
-    with about(stream.name):
-        table = whole_table(stream)
-        getattr(learner, method)(table, target_of(table, target) if target or not learner.target_ else None)
+def change(
+    learner: "Classifier", method: str, stream: "TableStream", target: str | None, cluster: str | None = None
+) -> None:
+    with reading(stream, cluster) as rows:
+        if rows.names == ("text",):
+            raise InputError("The messages have no class. Give it with --label, or as CLASS=PATH.")
+        is_known = learner.target_ and not target
+        getattr(learner, method)(rows, None if is_known else columns_and_target(rows, [], [], target)[1])
 
 
 def _save(learner: "Classifier", path: str, json: bool) -> None:

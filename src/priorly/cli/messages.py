@@ -6,8 +6,7 @@ import typer
 
 from priorly.base.errors import InputError, quoted, unknown
 from priorly.cli import options as shared
-from priorly.cli.learn import changing, whole_table
-from priorly.cli.models import target_of
+from priorly.cli.learn import change, changing, whole_table
 from priorly.cli.options import open_data
 from priorly.cli.output import about
 
@@ -56,7 +55,4 @@ def recalibrate(
 ) -> None:
     """Fit a model's mixing weights again on fresh rows, in place. The rows are not learned."""
     with changing(model, json) as learner:
-        stream = open_data(data, header, encoding, sheet, label, learner.read_options())
-        with about(stream.name):
-            table = whole_table(stream)
-            learner.recalibrate(table, target_of(table, target) if target or not learner.target_ else None)
+        change(learner, "recalibrate", open_data(data, header, encoding, sheet, label, learner.read_options()), target)

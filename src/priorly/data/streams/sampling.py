@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from priorly.base.arrays import Floats, Ints
+from priorly.base.arrays import Flags, Floats, Ints
 from priorly.data.duplicates import scrambled
 from priorly.data.streams.parts import Part
 from priorly.data.tables import Table, as_table
@@ -40,8 +40,8 @@ class Draw:
         if rows and part.likely_rows:  # This spares copying rows that would soon be dropped again.
             self._cutoff = min(self._cutoff, max(2 * SAMPLE_ROWS / part.likely_rows, _FEWEST_ROWS / rows))
         positions = part.positions()
-        picked = np.flatnonzero(_keys(positions) < self._cutoff)
-        if len(picked) or not self._frames:
+        picked = _keys(positions) < self._cutoff
+        if picked.any() or not self._frames:
             self._keep(_taken(part.frame, picked), positions[picked])
             self._thin_if_full()
 
@@ -81,7 +81,7 @@ class Draw:
         keys = _keys(positions)
         if len(keys) > room:
             self._cutoff = min(self._cutoff, float(np.partition(keys, room)[room]))
-        staying = np.flatnonzero(keys < self._cutoff)
+        staying = keys < self._cutoff
         frame = _taken(_stacked(self._frames), staying)
         self._frames, self._positions, self._bytes = [], [], 0
         self._keep(frame, positions[staying])
@@ -93,11 +93,11 @@ def _keys(positions: Ints) -> Floats:
     return np.asarray(bits.view(np.int64) * 2.0**-53, np.float64)
 
 
-def _taken(frame: Any, rows: Ints) -> Any:
+def _taken(frame: Any, rows: Flags) -> Any:
     if not isinstance(frame, pl.DataFrame):
-        return frame.take(rows)
+        return frame.loc[rows]
     # Without a copy, the strings that stay would keep all of their batch's text in memory.
-    return pl.DataFrame.deserialize(frame[rows].serialize()) if frame.width else frame
+    return pl.DataFrame.deserialize(frame.filter(rows).serialize()) if frame.width else frame
 
 
 def _stacked(frames: list[Any]) -> Any:
