@@ -53,6 +53,7 @@ def test_a_plain_message_needs_no_flag(predict, text, encoding):
     [
         (b"text\nfree prize!\nlunch at noon\n", ""),
         (b'id,"Text"\n1,free prize!\n2,lunch at noon\n', ""),
+        (b"Inbox export\n\nid;text\n1;free prize!\n2;lunch at noon\n", ""),
         (b"free prize!\tspam\nlunch at noon\tham\n", ""),
         (b'{"text": "free prize!"}\n{"text": "lunch at noon"}\n', ""),
         (b"free prize, now, today!\nlunch at noon\n", "--no-header"),
@@ -95,6 +96,10 @@ def test_a_wrong_correction_changes_nothing(command, predict, classes, cure):
     before = Path(MODEL).read_bytes()
     assert cure in command(f"correct {MODEL} examples/message.eml {classes}", status=2).err
     assert Path(MODEL).read_bytes() == before
+
+
+def test_a_message_to_learn_needs_its_class(command, predict):
+    assert "--label" in command(f"update {MODEL} -", b"free cash", status=2).err
 
 
 def test_recalibrating_changes_the_weights_and_learns_nothing(command, predict):

@@ -97,6 +97,18 @@ def test_recalibrating_on_rows_that_were_learned_leaves_each_out():
     np.testing.assert_allclose(model.recalibrate(texts, labels).predict_proba(texts), before, atol=2e-3)
 
 
+def test_recalibrating_on_one_class_is_refused():
+    with pytest.raises(pr.InputError, match="all of one class"):
+        pr.NaiveBayes(columns="text").fit(*corpus()).recalibrate(["w3", "w6"], ["class 0"] * 2)
+
+
+def test_the_users_prior_shifts_the_odds_by_bayes_rule():
+    texts, labels = corpus(classes=2)
+    priors = {"class 0": 0.5, "class 1": 0.5}, {"class 0": 0.1, "class 1": 0.9}
+    even, tilted = (pr.NaiveBayes(prior=prior).fit(texts, labels).predict_log_proba(texts) for prior in priors)
+    np.testing.assert_allclose(np.diff(tilted) - np.diff(even), np.log(9))
+
+
 def test_models_with_other_mixing_weights_do_not_merge():
     first, second = (pr.NaiveBayes(columns="text").fit(*corpus(seed=seed)) for seed in range(2))
     with pytest.raises(pr.InputError, match=r"mixing weights.*blank"):

@@ -28,9 +28,11 @@ def is_lone_message(source: Source, options: ReadOptions) -> bool:
     known = {name.casefold() for name in options.expected}
     for separator in _SEPARATORS if lines else "":
         rows = [[cell.strip(' "') for cell in line.split(separator)] for line in lines]
-        # In a sentence such as "Text, or call me", a space follows the comma.
-        if len(rows) > 1 and column in rows[0] and (known.issuperset(rows[0]) or f"{separator} " not in lines[0]):
-            return False
+        for at, row in enumerate(rows[:-1]):  # A title may stand above the header.
+            # In a sentence such as "Text, or call me", a space follows the comma.
+            plain = known.issuperset(row) or f"{separator} " not in lines[at]
+            if column in row and plain and (at == 0 or len(row) > 1):
+                return False
         labelled = any(all(len(row) > 1 and row[end] in classes for row in rows) for end in (0, -1))
         if labelled and (len(rows) > 1 or f"{separator} " not in lines[0]):
             return False

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from priorly.base.arrays import Bytes, Codes, Flags, Ints
-from priorly.base.kernels import inlined, kernel
+from priorly.base.kernels import borrowing_kernel, inlined, kernel
 from priorly.data.words.characters import CHARACTERS, LETTER, MARK, SPACE, SYMBOL
 
 # The vocabulary reads eight bytes at a time, and so past a token's end.
@@ -91,7 +91,7 @@ def _decoded(content: bytes, at: int) -> tuple[int, int]:
     return code, at + length
 
 
-@kernel
+@borrowing_kernel
 def _survey(content: bytes, entries: Codes, pieces: Ints, unmet: Codes) -> tuple[int, int]:
     """The most bytes that the folded text takes, and how many code points the tables lack (listed in `unmet`)."""
     size = count = at = 0

@@ -8,7 +8,7 @@ import numpy as np
 
 from priorly.base.archive import State, require, stored_array
 from priorly.base.arrays import Array, Bytes, Flags, Ints
-from priorly.base.kernels import inlined, kernel
+from priorly.base.kernels import borrowing_kernel, inlined
 from priorly.data.words.memory import AHEAD, eight_bytes, grown, prefetch
 from priorly.data.words.tokens import PADDING, Tokens
 
@@ -163,7 +163,7 @@ def _first_bytes(eight: Any, count: int) -> int:
     return np.int64(eight << spare >> spare)  # type: ignore[return-value]
 
 
-@kernel
+@borrowing_kernel
 def _find_words(
     text: Bytes, starts: Ints, stops: Ints, keys: Ints, pool: Ints, slots: Array, used: Ints, seed: Array, grow: bool,
     ids: Ints,
@@ -208,7 +208,7 @@ def _find_words(
         ids[token] = np.int64(slots[slot] & _LOW) - (slots[slot] == 0)
 
 
-@kernel
+@borrowing_kernel
 def _find_pairs(terms: Ints, keys: Ints, slots: Array, used: Ints, seed: Array, grow: bool) -> None:
     mask, (salt, first, second) = np.uint64(len(slots) - 1), (seed[0], seed[1], seed[2])
     for index in range(len(terms)):
@@ -227,7 +227,7 @@ def _find_pairs(terms: Ints, keys: Ints, slots: Array, used: Ints, seed: Array, 
             terms[index] = np.int64(slots[slot] & _LOW) - (slots[slot] == 0)
 
 
-@kernel
+@borrowing_kernel
 def _rehash(old: Array, slots: Array) -> None:
     mask = np.uint64(len(slots) - 1)
     for entry in old:

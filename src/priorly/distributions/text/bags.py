@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly.base.arrays import Array, Bytes, Codes, Floats, Ints
-from priorly.base.kernels import kernel
+from priorly.base.kernels import borrowing_kernel, kernel
 from priorly.data.words.characters import is_unspaced
 from priorly.data.words.tokens import Tokens
 from priorly.data.words.vocabulary import MARKERS, PAIR, UNKNOWN, Vocabulary
@@ -82,7 +82,7 @@ def _bags(terms: Ints, bounds: Ints, worth: int) -> Bags:
     return Bags(bounds, terms[:size], values[:size])
 
 
-@kernel
+@borrowing_kernel
 def _list_terms(
     text: Bytes, starts: Ints, stops: Ints, texts: Ints, words: Ints, rows: Array, grow: bool, terms: Ints, bounds: Ints
 ) -> int:
@@ -150,7 +150,7 @@ def _merge_repeats(terms: Ints, bounds: Ints, worth: int, secret: int, values: F
     return size
 
 
-@kernel
+@borrowing_kernel
 def _weigh(
     bounds: Ints, values: Floats, classes: Codes, weights: Floats, unit: bool, totals: Floats, owners: Codes,
     amounts: Floats,

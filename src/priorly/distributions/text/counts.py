@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly.base.arrays import Array, Codes, Flags, Floats, Ints
-from priorly.base.kernels import kernel
+from priorly.base.kernels import borrowing_kernel
 from priorly.data.words.memory import AHEAD, grown, prefetch
 
 START, SIZE, ROOM = range(3)
@@ -66,7 +66,7 @@ class TermCounts:
         return self.rows[terms, SIZE] > 0
 
 
-@kernel
+@borrowing_kernel
 def _add(
     terms: Ints, owners: Codes, added: Floats, done: int, rows: Array, classes: Codes, amounts: Floats, tally: Ints
 ) -> int:
@@ -106,7 +106,7 @@ def _add(
     return len(terms)
 
 
-@kernel
+@borrowing_kernel
 def _look_up(terms: Ints, owners: Codes, rows: Array, classes: Codes, amounts: Floats, out: Floats) -> None:
     for entry in range(len(terms)):
         if terms[entry] >= 0:

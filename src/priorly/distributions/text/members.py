@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly.base.arrays import Array, Codes, Floats, Ints
-from priorly.base.kernels import inlined, kernel
+from priorly.base.kernels import borrowing_kernel, inlined, kernel
 from priorly.data.words.memory import AHEAD, prefetch
 from priorly.data.words.vocabulary import PAIR
 from priorly.distributions.factor import ROUNDING
@@ -90,7 +90,7 @@ def with_copies(bags: Bags, statistics: TermStatistics, classes: Codes, weights:
     return LeftOut(classes, held, amounts)
 
 
-@kernel
+@borrowing_kernel
 def _scale(totals: Floats, scales: Floats) -> int:
     """For each group, 1 / (3 π_c) and then 3, in the amounts' unit. Returns K, the number of classes with rows."""
     present, width = 0, totals.shape[2]
@@ -112,7 +112,7 @@ def _certainty(sum_z: float, sum_z_log_z: float, per_nat: float) -> float:
     return float(1 - (np.log(sum_z) - sum_z_log_z / sum_z) * per_nat)
 
 
-@kernel
+@borrowing_kernel
 def _derive(
     terms: Ints, keys: Ints, rows: Array, classes: Codes, amounts: Floats, scales: Floats, present: int, log_z: Floats,
     sums: Floats,

@@ -14,7 +14,7 @@ from priorly.data.tables import Names
 from priorly.data.words.tokens import Tokens
 from priorly.distributions.factor import Labelled, Section
 from priorly.distributions.pooling import fit_pool
-from priorly.distributions.text.bags import DAMPED, GROUPS, Bags, group_bags
+from priorly.distributions.text.bags import DAMPED, GROUPS, TEXTS, Bags, group_bags
 from priorly.distributions.text.factor import TextFactor
 from priorly.distributions.text.members import DAMPING, MEMBERS, SUMS, Scored, score_members, with_copies
 from priorly.distributions.text.options import DEFAULT, Options
@@ -79,7 +79,8 @@ class PooledText(TextFactor):
             rows.classes,
             centre=START,
             precision=START**-2,
-            offset=np.maximum(log_prior, -700),
+            # Not the user's prior, which the intercepts would cancel.
+            offset=np.log(self.statistics.totals[TEXTS, 0] + 1),
             row_weights=rows.weights,
             intercept_scale=1 - np.prod(DAMPING / (scored.strengths + DAMPING), axis=1),
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from priorly.base.archive import State, require
 from priorly.base.arrays import Array, Codes, Floats, Ints
-from priorly.base.kernels import kernel
+from priorly.base.kernels import borrowing_kernel, kernel
 from priorly.data.tables import Names
 from priorly.data.words.memory import AHEAD, prefetch
 from priorly.data.words.tokens import Tokens
@@ -115,7 +115,7 @@ class TextbookText(TextFactor):
         return factor
 
 
-@kernel
+@borrowing_kernel
 def _derive(
     terms: Ints, rows: Array, classes: Codes, amounts: Floats, totals: Floats, formula: int, alpha: float,
     gains: Floats, bases: Floats,
