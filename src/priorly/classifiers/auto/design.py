@@ -6,6 +6,7 @@ import numpy as np
 
 from priorly.base.arrays import Codes, Floats
 from priorly.base.errors import listed, notify
+from priorly.base.threads import map_blocks
 from priorly.classifiers.auto.bag import Bag
 from priorly.classifiers.auto.chains import CHAINS
 from priorly.classifiers.auto.discriminant import Discriminant, Features
@@ -34,6 +35,7 @@ PLAIN_CELLS = 1 << 23
 
 _SAMPLE_CELLS = 1 << 22
 _SCREENING_ROWS = 4000
+_ROWS_WORTH_A_THREAD = 3000
 
 
 def designed(groups: Groups, rows: Labelled) -> Ensemble:
@@ -121,20 +123,25 @@ def _chosen_columns(
 
 def _cuts(numbers: Floats, rows: Labelled) -> tuple[list[Bins], list[Bins]]:
     """Each column's supervised bins, and those together with its quantiles."""
-    coarse, fine = [], []
-    for column in np.ascontiguousarray(numbers.T):
-        quantiles = quantile_bins(column, QUANTILES, rows.weights).edges
-        if len(quantiles) < QUANTILES // 2:  # Where one value is most of a column, the others need cuts too.
-            quantiles = np.union1d(quantiles, quantile_bins(np.unique(column), QUANTILES // 2).edges)
-        edges = mdl_bins(column, rows.classes, rows.weights).edges
-        if 0 < len(edges) < 3 and not _beyond_chance(column, edges, rows, numbers.shape[1]):
-            edges = edges[:0]
-        if len(union := np.union1d(edges, quantiles)) > SLOTS - 2:
-            edges = edges[np.linspace(0, len(edges) - 1, SLOTS - 2 - len(quantiles)).round().astype(np.int64)]
-            union = np.union1d(edges, quantiles)
-        coarse.append(Bins(edges))
-        fine.append(Bins(union))
-    return coarse, fine
+    columns = np.ascontiguousarray(numbers.T)
+    blocks = map_blocks(
+        lambda start, stop: [_column_cuts(column, rows, len(columns)) for column in columns[start:stop]],
+        len(columns),
+        1 if len(numbers) > _ROWS_WORTH_A_THREAD else len(columns) + 1,
+    )
+    return [coarse for block in blocks for coarse, _ in block], [fine for block in blocks for _, fine in block]
+
+
+def _column_cuts(column: Floats, rows: Labelled, columns: int) -> tuple[Bins, Bins]:
+    quantiles = quantile_bins(column, QUANTILES, rows.weights).edges
+    if len(quantiles) < QUANTILES // 2:  # Where one value is most of a column, the others need cuts too.
+        quantiles = np.union1d(quantiles, quantile_bins(np.unique(column), QUANTILES // 2).edges)
+    edges = mdl_bins(column, rows.classes, rows.weights).edges
+    if 0 < len(edges) < 3 and not _beyond_chance(column, edges, rows, columns):
+        edges = edges[:0]
+    if len(np.union1d(edges, quantiles)) > SLOTS - 2:
+        edges = edges[np.linspace(0, len(edges) - 1, SLOTS - 2 - len(quantiles)).round().astype(np.int64)]
+    return Bins(edges), Bins(np.union1d(edges, quantiles))
 
 
 def _beyond_chance(column: Floats, edges: Floats, rows: Labelled, columns: int) -> bool:

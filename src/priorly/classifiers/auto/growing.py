@@ -13,7 +13,7 @@ from priorly.classifiers.auto.trees import TREES_A_ROUND, Trees, strangers
 CELL_BUDGET = 1 << 22
 
 _DEEPEST = 40
-_FEW_ROWS = 5000
+_FEW_ROWS = 2000
 # A growing node. Its rows are a run of `rows`. _SPENT has a bit for each of 64 columns that is constant there.
 _COLUMN, _MASK, _LEFT, _START, _STOP, _DEPTH, _SPENT = range(7)
 

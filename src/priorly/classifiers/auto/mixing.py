@@ -11,14 +11,16 @@ from priorly.classifiers.auto.sample import Sample
 from priorly.data.tables import Table
 from priorly.distributions.pooling import fit_pool
 
-MOST_ROWS = 8000
+MOST_ROWS = 10_000
+USUAL_ROWS = 4000
 ENOUGH_ROWS = 2000
 # The held-out scores are held to this many numbers: by fewer rows, and then by one weight for all the columns.
 CELL_BUDGET = 1 << 23
 PRIOR_PRECISION = 3.0
 
-_QUICK_CELLS = 1 << 21
+_QUICK_CELLS = 1 << 20
 _BLOCK_CELLS = 1 << 19
+_BLOCK_ROWS = 1000
 _MOST_WEIGHTS = 256
 
 
@@ -33,7 +35,8 @@ def fit_mixing(
     tied = size > _MOST_WEIGHTS or size * classes * min(len(sample.single), ENOUGH_ROWS) > CELL_BUDGET
     bounds = np.cumsum([1, *(1 if tied and member.per_column else len(member.mixing) for member in members)])
     a_row = classes * int(bounds[-1])
-    sample = sample.at_most(min(max(_QUICK_CELLS // a_row, ENOUGH_ROWS), MOST_ROWS, CELL_BUDGET // a_row + 1))
+    wanted = max(min(_QUICK_CELLS // a_row, USUAL_ROWS), ENOUGH_ROWS, len(sample.single) // 8)
+    sample = sample.at_most(min(wanted, MOST_ROWS, CELL_BUDGET // a_row + 1))
     rows, importance = sample.rows, sample.importance
     own = None if unit is None else Labels(rows.classes, sample.single, sample.single / unit)
     scores = np.empty((len(importance), classes, bounds[-1]))
@@ -46,7 +49,7 @@ def fit_mixing(
             summed = found if len(found) == stop - start else found.sum(axis=0, keepdims=True)
             scores[span, :, start:stop] = summed.transpose(1, 2, 0)
 
-    map_threads(score, rows.table.spans(max(_BLOCK_CELLS // (size * classes), 16)))
+    map_threads(score, rows.table.spans(min(max(_BLOCK_CELLS // (size * classes), 16), _BLOCK_ROWS)))
     if own is not None:  # A class's only row cannot be told without itself, whatever the weights.
         importance = importance * (np.bincount(rows.classes, rows.weights)[rows.classes] > 1)
 

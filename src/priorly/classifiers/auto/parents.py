@@ -12,7 +12,7 @@ from priorly.data.bins import Bins
 BINS = 4
 LARGEST_TABLE = 2048
 # Nor has a table more cells, over all classes, than this many for each row.
-CELLS_A_ROW = 4
+CELLS_A_ROW = 8
 # The chains' tables are held to about twice this many counts, by giving columns fewer parents.
 CELL_BUDGET = 5 << 20
 
@@ -49,7 +49,9 @@ def chosen_chains(grid: Grid, slots: Bytes, labels: Codes, weights: Floats, fill
         lambda own: _information(coded.take(own, 1), sizes[0] + 1, labels[own], weights[own], classes),
         [np.flatnonzero(half == side) for side in range(2)],
     )
-    largest = int(min(LARGEST_TABLE, CELLS_A_ROW * weights.sum() / classes, CELL_BUDGET // (CHAINS * columns * classes)))
+    largest = int(
+        min(LARGEST_TABLE, CELLS_A_ROW * weights.sum() / classes, CELL_BUDGET // (CHAINS * columns * classes))
+    )
     parents = np.full((CHAINS, columns, MOST_PARENTS), -1)
     rankings = [np.argsort(-pairs.round(12), axis=1, kind="stable") for pairs in information]
     for chain in range(0, CHAINS, 2):
