@@ -32,7 +32,8 @@ def line(result):
 
 def run_suite(name, wanted):
     print(f"\n## {name}\n\n| work | priorly | peer | ratio | target |\n| --- | --- | --- | --- | --- |")
-    for case in importlib.import_module(f"{suites.__name__}.{name}").CASES:
+    suite = importlib.import_module(f"{suites.__name__}.{name}")
+    for case in suite.CASES + (getattr(suite, "CASES_BY_NAME", []) if wanted else []):
         if wanted and case.__name__ != wanted:
             continue
         try:

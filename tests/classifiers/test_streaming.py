@@ -107,6 +107,13 @@ def test_unlabelled_rows_are_told_of_once(tmp_path, make):
     assert_alike(model, in_memory(model, rows, sample_weight="w"), rows)
 
 
+def test_where_few_rows_have_labels_the_sample_is_of_those(tmp_path):
+    rows = ROWS.with_columns(label=pl.when(pl.int_range(pl.len()) % 20 == 0).then("label"))
+    stream = streamed(rows, tmp_path / "t.csv")
+    assert_alike(pr.AutoBayes().fit(stream, "label"), pr.AutoBayes().fit(rows, "label"), ROWS)
+    assert pr.cross_validate(pr.NaiveBayes(), stream, "label").rows == 200
+
+
 def test_a_stream_without_labels_is_refused(tmp_path):
     with pytest.raises(pr.InputError, match="No row has a label"):
         pr.NaiveBayes().fit(streamed(ROWS.with_columns(label=None), tmp_path / "t.csv"), "label")

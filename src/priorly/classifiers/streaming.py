@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from priorly.base.errors import InputError, quietly
-from priorly.classifiers.examples import Examples, Skipped, read_examples
+from priorly.classifiers.examples import Examples, Skipped, column_name, read_examples
 from priorly.classifiers.inputs import Groups, Inputs
 from priorly.classifiers.tally import Tally
 from priorly.data.levels import Levels
@@ -31,6 +31,8 @@ class LabelledStream:
 
     def sampled(self, known: Levels | None = None) -> Examples:
         """The sample's rows that have a label. The skipped ones are counted, and told of, by the pass over all."""
+        if self.y is not None:
+            self.stream.favour(column_name(self.stream.sample().table, self.y))
         table = self.stream.sample().table
         with quietly():
             return read_examples(table, self.y, self.weight, known)

@@ -154,7 +154,10 @@ def _findings(
         labels = testing.met
     testing.skipped.tell()
     assert testing.scorecard is not None
-    table, positions = data.stream.sample(testing.draw)
+    table, positions, _ = data.stream.sample(testing.draw)
+    if data.y in table.names:
+        data.stream.favour(data.y)
+        table, positions, _ = data.stream.sample()
     hardest = HardestRows()
     with quietly():
         examples = testing.examples(table, None)

@@ -102,6 +102,14 @@ def test_the_first_bad_row_is_named(client, tmp_path, make):
         pr.NaiveBayes().fit(PLAIN, "label").partial_fit(partitioned(rows, 4))
 
 
+def test_a_file_that_the_workers_cannot_see_is_named_as_the_cause(client, tmp_path, monkeypatch):
+    stream = on_cluster(PLAIN, path := tmp_path / "t.csv", client)
+    runs = stream._runs()
+    monkeypatch.setattr(stream, "_runs", lambda: path.unlink() or runs)
+    with pytest.raises(pr.InputError, match="Every worker must see the files"):
+        pr.NaiveBayes().fit(stream, "label")
+
+
 def test_the_command_trains_on_a_scheduler(client, command):
     PLAIN.head(2000).write_csv("1.csv")
     PLAIN.tail(2000).write_csv("2.csv")

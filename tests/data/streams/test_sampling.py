@@ -15,7 +15,7 @@ NUMBERED = pl.DataFrame({"row": np.arange(20_000), "word": [f"w{row}" for row in
 
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
 def test_a_sample_is_bounded_uniform_and_in_order(tmp_path, small_sample, suffix):
-    table, positions = streamed(NUMBERED, tmp_path / f"t{suffix}").sample()
+    table, positions, _ = streamed(NUMBERED, tmp_path / f"t{suffix}").sample()
     assert table.cells("row") == positions.tolist() == sorted(set(positions.tolist()))
     assert (table.rows, table.thinning) == (800, 25)
     tenths = np.bincount(positions // 2000)

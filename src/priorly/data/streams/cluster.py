@@ -229,4 +229,6 @@ def _sum_pieces(empty: bytes, run: bytes, size: int) -> _Outcome:
 
     outcome = _summed(empty, parts())
     outcome.retyped = retyped
+    if outcome.error is not None and isinstance(outcome.error.__cause__, FileNotFoundError):
+        outcome.error = InputError("A worker cannot find the data. Every worker must see the files at the same path.")
     return outcome

@@ -20,27 +20,28 @@ _FEWEST_ROWS = 2000
 class Sample(NamedTuple):
     table: Table
     positions: Ints
-
-    @property
-    def is_whole(self) -> bool:
-        return self.table.thinning == 1
+    is_whole: bool
 
 
 class Draw:
     """Each row has a key that follows from its position, and the rows whose keys are under a falling cutoff stay."""
 
-    def __init__(self) -> None:
+    def __init__(self, required: str | None = None) -> None:
+        """Only the rows that have a value in the `required` column are drawn from."""
+        self._required = required
         self._cutoff, self._seen, self._bytes = 1.0, 0, 0
         self._frames: list[Any] = []
         self._positions: list[Ints] = []
 
     def add(self, part: Part) -> None:
-        rows = part.table.rows
-        self._seen += rows
-        if rows and part.likely_rows:  # This spares copying rows that would soon be dropped again.
+        rows, positions = part.table.rows, part.positions()
+        if rows and part.likely_rows and not self._required:  # This spares copying rows that would soon be dropped.
             self._cutoff = min(self._cutoff, max(2 * SAMPLE_ROWS / part.likely_rows, _FEWEST_ROWS / rows))
-        positions = part.positions()
         picked = _keys(positions) < self._cutoff
+        if self._required:
+            present = part.table.series(self._required).is_not_null().to_numpy()
+            rows, picked = int(present.sum()), picked & present
+        self._seen += rows
         if picked.any() or not self._frames:
             self._keep(_taken(part.frame, picked), positions[picked])
             self._thin_if_full()
@@ -59,7 +60,7 @@ class Draw:
         table, positions = as_table(self._frames[0]), self._positions[0]
         table.place = lambda row: place(int(positions[row]))
         table.thinning = self._seen / table.rows if table.rows else 1
-        return Sample(table, positions)
+        return Sample(table, positions, table.rows == self._seen and not self._required)
 
     def _keep(self, frame: Any, positions: Ints) -> None:
         self._frames.append(frame)

@@ -13,6 +13,8 @@ from priorly.data.tables import Names, Table
 
 Result = TypeVar("Result")
 
+_FEW_VALUES = 0.1
+
 
 class Stream(ABC):
     """A table that can be passed over any number of times, in at least one batch. A `title` is shown as progress."""
@@ -57,6 +59,13 @@ class Stream(ABC):
         if self._sample is None:
             self._sample = (drawn or self.total("Sampling", lambda head: Draw())).finished(self.place)
         return self._sample
+
+    def favour(self, column: str) -> None:
+        """Where most of the sample has no value in this column, draw it again from the rows that have one."""
+        table, _, is_whole = self.sample()
+        if not is_whole and table.series(column).count() < _FEW_VALUES * table.rows:
+            drawn = self.total("Sampling", lambda head: Draw(column)).finished(self.place)
+            self._sample = drawn if drawn.table.rows else self._sample
 
     @property
     def is_sampled(self) -> bool:
