@@ -19,6 +19,12 @@ def test_a_long_enum_is_coded_by_its_values(declared, cells):
         assert categories.codes(table.part(slice(1, 500))).tolist() == [expected[1:500]]
 
 
+def test_enums_may_have_names_that_polars_reads_as_patterns():
+    frame = pl.DataFrame({name: pl.Series(["b", None] * 200, dtype=pl.Enum(["a", "b"])) for name in ("*", "^x.*$", "")})
+    table = as_table(frame)
+    assert Categories.chosen(table, table.names).codes(table).tolist() == [[1, -1] * 200] * 3
+
+
 def test_a_matrix_may_hold_known_new_and_odd_numbers():
     categories = Categories(("column_1",), [Levels([3, 0.5, 0])])
     table = as_table(np.array([[0, 3, 0.5, np.nan, 7, -2, 7, 1e12]]).T)

@@ -57,14 +57,14 @@ class Categories:
         if (matrix := table.matrix(self.names)) is not None:
             self._code_matrix(table, matrix, learning, codes)
             return codes
+        enumerated = table.enumerated(self.names)
         for column, name in enumerate(self.names):
-            enumerated = table.enumerated(name)
-            if enumerated is None or not all(map(self.levels[column].known.__contains__, enumerated[0])):
+            if name not in enumerated or not all(map(self.levels[column].known.__contains__, enumerated[name][0])):
                 cells, indices = table.distinct(name)
                 found = np.maximum(self._find(column, table, cells, learning), MISSING)
                 np.take(found, indices, out=codes[column], mode="clip")
                 continue
-            values, stored = enumerated
+            values, stored = enumerated[name]
             found = self._find(column, table, values, learning)
             if found.tolist() == list(range(len(values))) and stored.max() < len(values):
                 codes[column] = stored

@@ -150,7 +150,7 @@ class Coder:
         bins = self._bins.get(self._graph.names[variable])
         if bins is not None and ((dtype := table.series(column).dtype).is_numeric() or dtype.is_temporal()):
             return bins.codes(table.numbers((column,))[:, 0])
-        enumerated = table.enumerated(column)
+        enumerated = table.enumerated((column,)).get(column)
         cells, indices = ([*enumerated[0], None], enumerated[1]) if enumerated else table.distinct(column)
         found = self._levels[variable].codes(cells)
         for place in np.flatnonzero(found == UNSEEN).tolist():

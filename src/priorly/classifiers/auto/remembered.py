@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from priorly.base.arrays import Codes, Floats
+from priorly.base.arrays import Array, Codes, Floats
 from priorly.data.tables import Names, Table
 from priorly.data.tables.columns import Columns
 from priorly.data.tables.table import Rows, row_major
@@ -22,24 +22,23 @@ class _Remembered(Columns):
     def __init__(self, table: Table) -> None:
         vars(self).update(vars(table))
         self._whole, self._own = table, np.arange(table.rows)
-        self._distinct: dict[str, tuple[Sequence[Any], Codes]] = {}
+        self._distinct: dict[str, tuple[Sequence[Any], Codes]] = {
+            name: ([*values, None], stored.astype(np.int32) % np.int32(len(values) + 1))
+            for name, (values, stored) in table.enumerated(table.names).items()
+        }
         self._numbers: dict[str, Floats] = {}
 
     def distinct(self, name: str) -> tuple[Sequence[Any], Codes]:
         if name not in self._distinct:
-            if (enumerated := self._whole.enumerated(name)) is None:
-                self._distinct[name] = self._whole.distinct(name)
-            else:
-                values, stored = enumerated
-                self._distinct[name] = [*values, None], stored.astype(np.int32) % np.int32(len(values) + 1)
+            self._distinct[name] = self._whole.distinct(name)
         cells, indices = self._distinct[name]
         if len(cells) <= self.rows:
             return cells, indices[self._own]
         occurring, places = np.unique(indices[self._own], return_inverse=True)
         return [cells[index] for index in occurring.tolist()], places.astype(np.int32)
 
-    def enumerated(self, name: str) -> None:
-        return None
+    def enumerated(self, names: Names) -> dict[str, tuple[list[Any], Array]]:
+        return {}
 
     def _floats(self, names: Names) -> Floats:
         if new := tuple(name for name in names if name not in self._numbers):

@@ -68,14 +68,19 @@ class Columns(Table):
         firsts, indices = factorized(series.hash().to_numpy())
         return series.gather(firsts).to_list(), indices
 
-    def enumerated(self, name: str) -> tuple[list[Any], Array] | None:
-        if self.rows <= _FEW_ROWS or (values := self.declared(name)) is None or len(values) > self.rows:
-            return None
-        column = self._column(name)
-        if not isinstance(column, pl.Series):
-            return values, column.codes
-        indices = column.to_physical()
-        return values, (indices.fill_null(len(values)) if indices.null_count() else indices).to_numpy()
+    def enumerated(self, names: Names) -> dict[str, tuple[list[Any], Array]]:
+        if self.rows <= _FEW_ROWS:
+            return {}
+        values = {name: own for name in names if (own := self.declared(name)) is not None and len(own) <= self.rows}
+        columns = {name: self._column(name) for name in values}
+        enums = {name: column for name, column in columns.items() if isinstance(column, pl.Series)}
+        indices = {name: column.codes for name, column in columns.items() if name not in enums}
+        if enums:  # One query for all, since each costs more than a short column's work.
+            frame = pl.DataFrame({str(place): column for place, column in enumerate(enums.values())})
+            physical = frame.select(pl.all().to_physical()).get_columns()
+            for name, series in zip(enums, physical, strict=True):
+                indices[name] = (series.fill_null(len(values[name])) if series.null_count() else series).to_numpy()
+        return {name: (values[name], indices[name]) for name in values}
 
     def _column(self, name: str) -> Any:
         column = self._columns[self.position(name)]

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from copy import copy
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -37,6 +37,11 @@ def positional_names(width: int) -> Names:
 
 def numbered_row(row: int) -> str:
     return f"row {row + 1}"
+
+
+def _place_in_part(place: Callable[[int], str], picked: Sequence[int] | Ints, row: int) -> str:
+    """No closure, so that a part can be pickled, as an evaluation's worst rows are."""
+    return place(int(picked[row]))
 
 
 class Table(ABC):
@@ -81,7 +86,7 @@ class Table(ABC):
         self._shared_positions()
         part, place = copy(self), self.place
         part._keep(rows)
-        part.rows, part.place = len(picked), lambda row: place(int(picked[row]))
+        part.rows, part.place = len(picked), partial(_place_in_part, place, picked)
         return part
 
     def renamed(self, names: Names) -> Self:
@@ -124,12 +129,12 @@ class Table(ABC):
         """Cells among which every value of the column occurs, seldom twice, and each row's index among them."""
         return self.cells(name), np.arange(self.rows, dtype=np.int32)
 
-    def enumerated(self, name: str) -> tuple[list[Any], Array] | None:
-        """The declared values and each row's index among them, where the column is stored so.
+    def enumerated(self, names: Names) -> dict[str, tuple[list[Any], Array]]:
+        """For the columns that are stored so, their declared values and each row's index among them.
 
         A missing cell has the index -1, or the one past the last value.
         """
-        return None
+        return {}
 
     def matrix(self, names: Names) -> Array | None:
         """These columns as they stand, where the table is one array of numbers."""

@@ -11,7 +11,6 @@ import numpy as np
 
 from priorly.base.archive import State
 from priorly.base.arrays import Codes, Floats, Ints
-from priorly.base.threads import thread_count
 from priorly.data.tables import Names, Table
 from priorly.distributions.dependence.coder import Coder
 from priorly.distributions.dependence.counts import PairCounts
@@ -62,8 +61,7 @@ class DiscreteFactor(Factor[Codes]):
             return None
         if not learning:
             return max(table.chunk_rows(), _LEAST_ROWS)
-        cells = min(table.rows * len(self.columns) // thread_count() + len(self.columns), _CELLS_AT_ONCE)
-        return max(max(cells, 2 * self.pairs.counts.size) // len(self.columns), _LEAST_ROWS)
+        return max(max(_CELLS_AT_ONCE, 2 * self.pairs.counts.size) // len(self.columns), _LEAST_ROWS)
 
     def encode(self, table: Table, learning: bool) -> Codes:
         if not learning:
