@@ -79,3 +79,10 @@ def test_gaps_signs_and_spellings_do_not_hide_a_copy():
     table = as_table(pl.DataFrame({"x": [0.0, -0.0, None, float("nan")], "c": ["Red", "red ", None, None]}))
     copies = find_copies(table, {"gaussian": ("x",), "categorical": ("c",)}, np.zeros(4, np.int32), np.ones(4))
     assert same_partition(copies.of_row, [0, 0, 1, 1])
+
+
+def test_some_twins_with_other_labels_do_not_excuse_the_copies(random):
+    cells, labels = random.normal(size=(100, 4)), np.arange(100) % 2
+    origin = np.r_[np.arange(100), np.arange(20), np.arange(20, 30)]
+    groups = copies_of(cells[origin], np.r_[labels, labels[:20], 1 - labels[20:30]]).groups()
+    assert (groups[100:120] == groups[:20]).all() and len(set(groups)) == 110

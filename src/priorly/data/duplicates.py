@@ -23,7 +23,7 @@ RARE = 2.0
 MOST_COPIES = 10
 
 _FEWEST_PATTERNS = 20
-_MOST_DISAGREEMENT = 0.2
+_MOST_DISAGREEMENT = 0.6  # Where most recurring rows have several labels, the others agree by chance.
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -79,7 +79,7 @@ def find_copies(table: Table, kinds: Mapping[str, Names], classes: Codes, weight
         _, pattern, labels = np.unique(keys[starts] >> label_bits, return_inverse=True, return_counts=True)
         disagree, occurrences = labels[pattern] > 1, np.bincount(of_row)[improbable]
         recurring = improbable & (repeated | disagree)
-        honest = np.sum(1 / labels[pattern][improbable & disagree]) > _MOST_DISAGREEMENT * recurring.sum()
+        honest = len(np.unique(pattern[recurring & disagree])) > _MOST_DISAGREEMENT * len(np.unique(pattern[recurring]))
         if len(occurrences) and not honest and (np.median(occurrences) <= MOST_COPIES or not recurring.any()):
             copied = improbable & ~disagree
         if copied.mean() > 0.5:
