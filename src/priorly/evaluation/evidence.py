@@ -14,6 +14,7 @@ from priorly.classifiers.tally import Tally
 from priorly.distributions.factor import Factor, Labelled
 from priorly.distributions.text.factor import TextFactor
 from priorly.distributions.text.telling import telling_words
+from priorly.evaluation.mistakes import single_rows
 
 _MOST_ROWS, _LEAST_ROWS, _MOST_CELLS = 120, 12, 4000
 # A value that rules a class out weighs infinitely much; in a mean it counts as odds of a billion to one.
@@ -27,9 +28,9 @@ def column_weights(tally: Tally, rows: Labelled) -> dict[str, float]:
     if len(columns) < 2 or len(tally.labels) < 2:
         return {}
     table, _, weights, _ = rows.sample(min(max(_MOST_CELLS // len(columns), _LEAST_ROWS), _MOST_ROWS))
-    for row, share in enumerate((weights / weights.sum()).tolist()):
+    for row, share in zip(single_rows(table), (weights / weights.sum()).tolist(), strict=True):
         with quietly():
-            explanation = explain_row(tally, table.part(slice(row, row + 1)))
+            explanation = explain_row(tally, row)
         sums: dict[str, float] = {}
         for term, value, weight in explanation.terms.rows()[1:]:
             column = value if value in explanation.texts else term
@@ -45,7 +46,7 @@ def words_by_class(tally: Tally) -> dict[str, dict[Any, list[str]]]:
     for factor in inner_factors(tally):
         if isinstance(factor, TextFactor):
             rows = telling_words(factor.columns[0], factor.used(), tally.labels.values).rows
-            found[factor.columns[0]] = {label: words.split() for label, words in rows}
+            found[factor.columns[0]] = {label: list(filter(None, words)) for label, *words in rows}
     return found
 
 

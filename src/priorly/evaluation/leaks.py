@@ -29,7 +29,7 @@ def likely_leaks(rows: Labelled, kinds: Mapping[str, str]) -> dict[str, float]:
     # Shuffled, so that a file sorted by class does not look ordered wherever a column's values tie.
     table, classes, _, _ = rows.part(np.random.default_rng(0).choice(rows.table.rows, size, replace=False))
     plain_mistakes = size - np.bincount(classes).max()
-    if not names or plain_mistakes < _LEAST_MISTAKES:
+    if not names:
         return {}
     keys = np.vstack([*([table.numbers(numeric).T] if numeric else []), *(_keys(table, name) for name in unordered)])
     orders = np.argsort(keys, axis=1, kind="stable")
@@ -38,9 +38,15 @@ def likely_leaks(rows: Labelled, kinds: Mapping[str, str]) -> dict[str, float]:
     for column in np.argsort(changes, kind="stable")[:_MOST_SUSPECTS].tolist():
         order = orders[column]
         mistakes = _mistakes(keys[column, order], classes[order], ordered=column < len(numeric))
-        if mistakes <= min((1 - LEAST_ACCURACY) * size, (1 - LEAST_SHARE_MENDED) * plain_mistakes):
+        if is_almost_perfect(mistakes, plain_mistakes, size):
             leaks[names[column]] = 1 - mistakes / size
     return leaks
+
+
+def is_almost_perfect(mistakes: float, plain_mistakes: float, rows: float) -> bool:
+    """`plain_mistakes` are those of always naming the most frequent class."""
+    most = min((1 - LEAST_ACCURACY) * rows, (1 - LEAST_SHARE_MENDED) * plain_mistakes)
+    return plain_mistakes >= _LEAST_MISTAKES and mistakes <= most
 
 
 def _keys(table: Table, name: str) -> Floats:

@@ -11,6 +11,7 @@ from priorly.classifiers.explanations import Explanation, explain_row
 from priorly.classifiers.tally import Tally
 from priorly.data.levels import Levels
 from priorly.data.tables import Table
+from priorly.data.tables.columns import Columns, Row
 from priorly.distributions.factor import Labelled
 
 KEPT = 6
@@ -67,11 +68,21 @@ class HardestRows:
         for _, _, truth, row, tally in self.rows:
             if len(tally.labels) < 2:
                 continue
+            (cells,) = single_rows(row)
             with quietly():
-                explanation = explain_row(tally, row)
+                explanation = explain_row(tally, cells)
                 if explanation.label == truth:
                     continue
                 if truth != explanation.against and truth in explanation.probabilities:
-                    explanation = explain_row(tally, row, truth)
+                    explanation = explain_row(tally, cells, truth)
             found.append(Mistake(row.place(0), truth, explanation))
         return found
+
+
+def single_rows(table: Table) -> list[Table]:
+    """A frame's cells are fetched once, since an explanation would slice each of its columns several times."""
+    if not isinstance(table, Columns):
+        return [table.part(slice(row, row + 1)) for row in range(table.rows)]
+    return [
+        Row(dict(zip(table.names, cells, strict=True))) for cells in zip(*map(table.cells, table.names), strict=True)
+    ]

@@ -7,6 +7,7 @@ from operator import length_hint
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from priorly.base.arrays import Codes, Floats
 from priorly.classifiers.auto.chains import Chains
@@ -14,12 +15,14 @@ from priorly.classifiers.auto.ensemble import Ensemble
 from priorly.classifiers.tally import Tally
 from priorly.data.bins import Bins
 from priorly.data.categories import chosen_levels
+from priorly.data.files.column_types import parse_dates
 from priorly.data.levels import spelling
 from priorly.distributions.categorical import CategoricalFactor
 from priorly.distributions.dependence.discrete import DiscreteFactor
 from priorly.distributions.factor import Labelled
 from priorly.distributions.gaussian import MEAN, GaussianFactor
 from priorly.evaluation.evidence import inner_factors
+from priorly.evaluation.leaks import is_almost_perfect
 
 MOST_ROWS = 20_000
 MOST_VALUES = 10
@@ -61,14 +64,27 @@ def observed_spread(rows: Labelled, name: str, kind: str) -> Spread:
     if kind == "text":
         lengths = np.fromiter(map(length_hint, table.cells(name)), np.float64, table.rows)
         return _of_numbers(name, rows, lengths, "length")
-    unit = "dates" if table.series(name).dtype.is_temporal() else ""
-    return _of_numbers(name, rows, table.numbers((name,))[:, 0], unit)
+    series = table.series(name)
+    are_dates = parse_dates(series) is not None if series.dtype == pl.String else series.dtype in (pl.Date, pl.Datetime)
+    return _of_numbers(name, rows, table.numbers((name,))[:, 0], "dates" if are_dates else "")
 
 
 def learned_spreads(tally: Tally) -> list[Spread]:
     """Of the categorical, binned and Gaussian columns, the most informative first."""
-    spreads = [spread for spread in islice(_learned(tally), _MOST_LEARNED_COLUMNS) if spread.counts.any()]
+    spreads = [spread for spread in islice(_learned(tally), _MOST_LEARNED_COLUMNS) if len(spread.counts) > 1]
     return sorted(spreads, key=lambda spread: -spread.information)
+
+
+def learned_leaks(spreads: Sequence[Spread], class_weights: Floats) -> dict[str, float]:
+    """The likely leaks that show in a model's own counts. One row of each value is taken to be a mistake."""
+    rows, leaks = float(class_weights.sum()), {}
+    for spread in spreads:
+        right = float((spread.shares * class_weights).max(axis=1).sum())
+        if spread.edges is None and is_almost_perfect(
+            rows - right + len(spread.values), rows - class_weights.max(), rows
+        ):
+            leaks[spread.column] = right / rows
+    return leaks
 
 
 def _learned(tally: Tally) -> Iterator[Spread]:
@@ -116,10 +132,14 @@ def _of_numbers(name: str, rows: Labelled, numbers: Floats, unit: str) -> Spread
         return _of_codes(name, rows, codes, values.tolist(), ordered=True)._replace(unit=unit)
     if sizes.max() > sizes.sum() / 2 and unit != "dates":  # One tall bar would flatten all the others.
         usual = distinct[sizes.argmax()]
-        bins = Bins(np.unique(np.quantile(numbers[~missing & (numbers != usual)], [1 / 3, 2 / 3], method="lower")))
-        codes = np.where(missing, -1, np.where(numbers == usual, 0, 1 + bins.edges.searchsorted(numbers)))
-        names = [f"{usual:.6g}", *(f"else {interval}" for interval in bins.names)]
-        return _of_codes(name, rows, codes, names, ordered=True)._replace(unit=unit)
+        thirds = np.quantile(numbers[~missing & (numbers != usual)], [1 / 3, 2 / 3], method="lower")
+        cuts = np.unique([*thirds, *distinct[distinct <= usual][-2:], distinct[-1]])
+        lows = distinct[np.append(0, distinct.searchsorted(cuts[:-1], "right"))]
+        names = [
+            f"{low:,.6g}" + f" to {high:,.6g}" * (high > low)
+            for low, high in zip(lows.tolist(), cuts.tolist(), strict=True)
+        ]
+        return _of_codes(name, rows, np.where(missing, -1, cuts.searchsorted(numbers)), names, True)._replace(unit=unit)
     low, high = np.quantile(numbers[~missing], [0.005, 0.995], method="nearest")
     bars = min(_BARS, max(round(1.5 * math.sqrt(sizes.sum())), 6))
     if (distinct == distinct.round()).all() and high - low < 1e9:  # Each bar must span equally many whole numbers.

@@ -99,7 +99,7 @@ def _plot(axes: Axes, across: ArrayLike, up: ArrayLike, line: Line, steps: str =
 def _chart(title: str, across: str, up: str, plot: Callable[[Axes], None], shares: bool = True) -> Markup:
     with _lock, style.context(["default", _STYLE]):
         figure = Figure(figsize=(3.5, 3.2))
-        axes = figure.add_axes((0.19, 0.15, 0.75, 0.79), xlabel=across, ylabel=up, xlim=(0, 1), xticks=_QUARTERS)
+        axes = figure.add_axes((0.21, 0.15, 0.725, 0.79), xlabel=across, ylabel=up, xlim=(0, 1), xticks=_QUARTERS)
         plot(axes)
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         if shares:

@@ -1,5 +1,6 @@
 """A diagram as SVG, HTML or DOT. Graphviz places boxes and arcs, and never sees the user's text."""
 
+import re
 import threading
 from pathlib import Path
 from typing import NamedTuple
@@ -57,7 +58,18 @@ def write_drawing(diagram: Diagram, path: FilePath, title: str | None = None) ->
         write_text(path, dot(diagram))
     else:
         title = title or "Bayesian network"
-        write_page(path, title, filled("network.html", title=title, diagram=diagram, drawing=svg(diagram)), wide=True)
+        body = filled("network.html", title=title, diagram=diagram, drawing=svg(diagram, True), listed=_listed(diagram))
+        write_page(path, title, body, wide=True)
+
+
+def _listed(diagram: Diagram) -> list[tuple[int, Node, list[int]]]:
+    """Each variable's place, node and parents, by name: a phone cannot show a large drawing legibly."""
+    variables = [(place, node, list[int]()) for place, node in enumerate(diagram.nodes)]
+    for parent, child in diagram.arcs:
+        variables[child][2].append(parent)
+    return sorted(
+        variables, key=lambda each: re.sub(r"\d+", lambda digits: digits[0].zfill(9), each[1].name.casefold())
+    )
 
 
 def network_for_notebook(network: BayesianNetwork) -> str | None:
@@ -73,10 +85,10 @@ def dot(diagram: Diagram) -> str:
     return str(filled("network.dot", diagram=diagram)).replace("\\", "\\\\")
 
 
-def svg(diagram: Diagram) -> Markup:
+def svg(diagram: Diagram, linked: bool = False) -> Markup:
     sizes = {"head": _HEAD, "line": _LINE, "padding": _PADDING, "bar": _BAR, "figure": _FIGURE}
     longest = {"longest_name": _LONGEST_NAME, "longest_state": _LONGEST_STATE}
-    return filled("network.svg", layout=laid_out(diagram), margin=_MARGIN, **sizes, **longest)
+    return filled("network.svg", layout=laid_out(diagram), linked=linked, margin=_MARGIN, **sizes, **longest)
 
 
 def laid_out(diagram: Diagram) -> Layout:
@@ -98,7 +110,7 @@ def _layers(diagram: Diagram, direction: str) -> Layout:
     sizes = list(map(_size, diagram.nodes))
     # On a large graph, polishing the layout would take minutes.
     effort = {"nslimit": 1, "nslimit1": 2, "mclimit": 0.1, "splines": "line"} if len(diagram.arcs) > _MANY_ARCS else {}
-    with _lock, AGraph(directed=True, rankdir=direction, nodesep=0.22, ranksep=0.45, **effort) as graph:
+    with _lock, AGraph(directed=True, rankdir=direction, nodesep=0.22, ranksep=0.6, **effort) as graph:
         graph.node_attr.update(shape="box", label="", fixedsize="true")
         for place, (across, down) in enumerate(sizes):
             graph.add_node(place, width=across / _POINTS_AN_INCH, height=down / _POINTS_AN_INCH)

@@ -62,7 +62,7 @@ def _performance(result: Evaluation) -> dict[str, Any]:
     return {
         "result": result,
         "figures": result.to_dict(),
-        "findings": [*verdict.leaks(result), verdict.against_baseline(result), trust],
+        "findings": [*verdict.leaks(result.leaks), verdict.against_baseline(result), trust],
         "labels": result.classes.tolist(),
         "support": support.tolist(),
         "shown": shown,

@@ -1,5 +1,6 @@
 """An explanation as a picture: a waterfall from the prior to the posterior, and a text shaded by its words' weights."""
 
+import math
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
@@ -30,6 +31,11 @@ class Step(NamedTuple):
     start: float
     end: float
     is_word: bool = False
+
+    @property
+    def chance(self) -> float:
+        """The probability that has the weight as its log-odds."""
+        return (1 + math.tanh(self.weight / 2)) / 2
 
 
 class Piece(NamedTuple):

@@ -7,7 +7,8 @@ from priorly.classifiers.classifier import Classifier
 from priorly.classifiers.spode import SPODE
 from priorly.classifiers.tan import TAN
 from priorly.evaluation.evidence import words_by_class
-from priorly.evaluation.spreads import learned_spreads
+from priorly.evaluation.spreads import learned_leaks, learned_spreads
+from priorly.report import verdict
 from priorly.report.diagrams import structure
 from priorly.report.drawing import svg
 from priorly.report.evaluations import largest_classes
@@ -42,6 +43,7 @@ def _learned(model: Classifier, most: int | None) -> dict[str, Any]:
         "labels": labels,
         "support": tally.class_weights.tolist(),
         "shown": shown,
+        "leaks": verdict.leaks(learned_leaks(spreads, tally.class_weights)),
         "structure": svg(structure(model)) if is_drawn else None,
         "weights": {spread.column: spread.information for spread in spreads},
         "words": words_by_class(tally),

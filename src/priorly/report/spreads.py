@@ -11,7 +11,7 @@ from priorly.base.arrays import Floats
 from priorly.evaluation.spreads import Spread
 from priorly.report.rendering import filled
 
-MOST_COLUMNS = 24
+MOST_COLUMNS = 60
 MOST_CLASSES = 30
 
 _MOST_CLASSES_ACROSS = 4
@@ -19,7 +19,7 @@ _PREFIXES = [(1e9, "bn"), (1e6, "M"), (1e3, "k")]
 
 
 def columns_shown(classes: int) -> int:
-    return MOST_COLUMNS if classes <= 10 else MOST_COLUMNS // 2
+    return MOST_COLUMNS if classes <= 10 else MOST_COLUMNS // 3
 
 
 def spread_card(spread: Spread, labels: Sequence[Any], shown: Sequence[int]) -> Markup:
@@ -44,7 +44,9 @@ def _ticks(edges: Floats, dates: bool) -> list[tuple[float, str]]:
     """Each tick's place, as a share of the width, and its label."""
     low, high = float(edges[0]), float(edges[-1])
     if dates:
-        return [(place, str(np.datetime64(round(low + place * (high - low)), "D"))) for place in (0.2, 0.8)]
+        minutes = {place: np.datetime64(round(1440 * (low + place * (high - low))), "m") for place in (0.2, 0.8)}
+        shown = slice(10) if high - low > 3 else slice(5, None)
+        return [(place, str(minute)[shown].replace("T", " ")) for place, minute in minutes.items()]
     values = [
         float(value) for value in MaxNLocator(4, steps=[1, 2, 5, 10]).tick_values(low, high) if low <= value <= high
     ]

@@ -1,5 +1,6 @@
 """An evaluation in plain words."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from priorly.base.errors import counted
@@ -54,11 +55,11 @@ def trust(result: Evaluation, calibration: Calibration, confidence: Confidence) 
     return Finding(GOOD, "Its probabilities can be trusted.", f"{sure} {off}{luck}")
 
 
-def leaks(result: Evaluation) -> list[Finding]:
+def leaks(accuracies: Mapping[str, float]) -> list[Finding]:
     cure = "If it is not known at the time of predicting, every figure here flatters: leave it out and test again."
     return [
         Finding(
             BAD, f"Likely leak: “{shortened(name)}”.", f"This column alone is right {share:.1%} of the time. {cure}"
         )
-        for name, share in result.leaks.items()
+        for name, share in accuracies.items()
     ]
