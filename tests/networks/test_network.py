@@ -195,3 +195,9 @@ def test_a_damaged_model_file_is_refused(net, tmp_path, damage):
     write_archive(tmp_path / "net.priorly", "network", net.to_state() | damage)
     with pytest.raises(pr.InputError, match="damaged"):
         load(tmp_path / "net.priorly")
+
+
+def test_likelihoods_may_be_a_pandas_series():
+    pd = pytest.importorskip("pandas")
+    net = pr.BayesianNetwork.from_tables({"a": ["no", "yes"]}, {}, {"a": [0.5, 0.5]})
+    assert net.query("a", {"a": pd.Series({"yes": 3, "no": 1})}) == pytest.approx({"no": 0.25, "yes": 0.75})

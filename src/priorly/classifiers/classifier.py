@@ -19,7 +19,7 @@ from priorly.classifiers.estimator import not_fitted, restored_option, stored_op
 from priorly.classifiers.examples import Examples, Skipped, read_examples
 from priorly.classifiers.explanations import Explanation, explain_row
 from priorly.classifiers.inputs import Inputs
-from priorly.classifiers.learner import Learner, one_row
+from priorly.classifiers.learner import Learner
 from priorly.classifiers.posteriors import to_log_probabilities, to_probabilities
 from priorly.classifiers.priors import Prior
 from priorly.classifiers.tally import Tally
@@ -96,7 +96,7 @@ class Classifier(Learner):
         with self._lock:
             if (tally := self._tally) is None or not tally.labels.values:
                 return {}
-            probabilities = tally.scores(self._matched(one_row(x, self._inputs.used)), to_probabilities)
+            probabilities = tally.scores(self._one_row(x), to_probabilities)
             return dict(zip(tally.labels.values, probabilities.tolist()[0], strict=True))
 
     def predict_one(self, x: Any) -> Any:

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from priorly.base.errors import InputError, quoted, unknown
+from priorly.base.errors import InputError, notify, quoted, unknown
 from priorly.classifiers.classifier import Classifier
+from priorly.classifiers.early import KeptRows
 from priorly.classifiers.examples import column_name
 from priorly.classifiers.inputs import Groups, _given_kinds
 from priorly.data.bins import Bins
@@ -66,7 +67,7 @@ class OneDependence(Classifier):
 
 
 def tree_column(role: str, key: Any, table: Table, groups: Groups) -> str | None:
-    """The column that the user named as a parent or root. One that has no values yet may wait for them."""
+    """The column that the user named as a parent or root. One that has no values yet, or that dicts lack, may wait."""
     if key is None:
         return None
     kinds = {name: kind for kind, names in groups for name in names}
@@ -74,7 +75,11 @@ def tree_column(role: str, key: Any, table: Table, groups: Groups) -> str | None
     try:
         name = column_name(table, key)
     except InputError:
-        raise unknown(f"column for the {role}, named", key, usable or table.names) from None
+        error = unknown(f"column for the {role}, named", key, usable or table.names)
+        if not isinstance(key, str) or not (table.partial or isinstance(table, KeptRows)):
+            raise error from None
+        notify(f"{error} The model does without it until a row has that key.")
+        return key
     if name in usable or (name not in kinds and table.series(name).null_count() == table.rows):
         return name
     reason = f"its kind is {kinds[name].name}" if name in kinds else "it is the target, or is left out"

@@ -26,6 +26,10 @@ def enough(rows: int, columns: int, class_rows: list[int]) -> bool:
     return (rows >= ENOUGH_ROWS and varied) or rows >= MOST_ROWS or rows * columns >= _MOST_CELLS
 
 
+class KeptRows(Columns):
+    """A table of the rows so far, to which later rows may add columns."""
+
+
 @dataclass
 class EarlyRows:
     cells: dict[str, list[Any]] = field(default_factory=dict)
@@ -62,15 +66,15 @@ class EarlyRows:
         self.labels += other.labels
         self.weights += other.weights
 
-    def without(self, examples: Examples, names: Names) -> "EarlyRows | None":
+    def without(self, examples: Examples, names: Names, numeric: Names) -> "EarlyRows | None":
         """These rows less some; None if one of those is not among them."""
         gone = EarlyRows({name: [] for name in self.cells})
         gone.keep(examples, tuple(name for name in names if name in self.cells))
         owed = Counter[tuple[str, ...]]()
-        for key, weight in zip(gone._keys(names), gone.weights, strict=True):
+        for key, weight in zip(gone._keys(names, numeric), gone.weights, strict=True):
             owed[key] += weight  # type: ignore[assignment]
         weights = []
-        for key, weight in zip(self._keys(names), self.weights, strict=True):
+        for key, weight in zip(self._keys(names, numeric), self.weights, strict=True):
             taken = min(weight, owed[key])
             owed[key] -= taken  # type: ignore[assignment]
             weights.append(weight - taken)
@@ -102,8 +106,11 @@ class EarlyRows:
         weights = stored_array(state["weights"], np.float64, (len(labels),), least=0).tolist()
         return cls(cells, declared, labels, weights, int(state["chosen_at"]))
 
-    def _keys(self, names: Names) -> list[tuple[str, ...]]:
-        columns = [self.labels, *(self.cells[name] for name in names if name in self.cells)]
+    def _keys(self, names: Names, numeric: Names) -> list[tuple[str, ...]]:
+        """Equal for rows that are learned alike, however a number or a date was written."""
+        table, columns = self._table(named=True), [self.labels]
+        for name in filter(self.cells.__contains__, names):
+            columns.append(table.numbers((name,))[:, 0].tolist() if name in numeric else self.cells[name])
         return [tuple(spelling(cell).casefold() for cell in row) for row in zip(*columns, strict=True)]
 
     def _table(self, named: bool) -> Table:
@@ -115,4 +122,4 @@ class EarlyRows:
                 columns.append(pl.Series(name, [text or None for text in texts], pl.Enum(list(values))))
             else:
                 columns.append(cells)
-        return Columns(tuple(self.cells), columns, len(self.labels), named)
+        return KeptRows(tuple(self.cells), columns, len(self.labels), named)

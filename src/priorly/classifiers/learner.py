@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from priorly.base.errors import InputError, counted, quietly, quoted
+from priorly.base.errors import InputError, counted, notify_once, quietly, quoted
 from priorly.classifiers import streaming
 from priorly.classifiers.early import EarlyRows, enough
 from priorly.classifiers.estimator import Estimator, not_fitted
@@ -20,11 +20,14 @@ from priorly.data.levels import Levels, spelling
 from priorly.data.streams import may_be_large
 from priorly.data.tables import Names, Table, as_table, is_source
 from priorly.data.tables.columns import Row
+from priorly.data.words.lists import TOKEN_COLUMN, token_column
 from priorly.distributions.factor import Factor, Labelled
 from priorly.distributions.kinds import as_kind
 
 if TYPE_CHECKING:
     from priorly.data.files import ReadOptions
+
+_NUMBER_KINDS = ("binned", "gaussian", "lognormal", "poisson")
 
 
 class Learner(Estimator):
@@ -68,7 +71,7 @@ class Learner(Estimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Choose a schema afresh, and learn the rows. `y` and `sample_weight` are column names or one value a row."""
-        data = streaming.labelled(X, y, sample_weight)
+        data = streaming.labelled(self._first_table(X), y, sample_weight)
         if isinstance(data, Table):
             examples = read_examples(data, y, sample_weight)
             inputs, groups = self._planned(examples, strict=True)
@@ -92,12 +95,17 @@ class Learner(Estimator):
         return self
 
     def learn_one(self, x: Any, y: Any, weight: float = 1.0) -> Self:
-        """Learn one row: a dict, or a text model's one message."""
+        """Learn one row: a dict, or a text model's one message. A row without a label or of weight 0 is skipped."""
         with self._lock:
-            table, tally = self._matched(one_row(x, self._inputs.used), learning=True), self._tally
+            table, tally = self._one_row(x, learning=True), self._tally
             code = -1 if tally is None else tally.labels.find(y)
-            if tally is None or code < 0 or not 0 < weight < np.inf or table.rows != 1:
-                return self.partial_fit(table, [y], sample_weight=[weight])
+            if code < 0 and not spelling(y):
+                self._inputs = replace(self._inputs, told=set(self._inputs.told))  # Unfitted models share theirs.
+                notify_once(self._inputs.told, "unlabelled", "Rows without a label are skipped.")
+                return self
+            if tally is None or code < 0 or not isinstance(weight, int | float) or not 0 < weight < np.inf:
+                weights = None if weight is None else [weight]
+                return self if weight == 0 else self.partial_fit(table, [y], sample_weight=weights)
             rows = Labelled(table, np.array([code], np.int32), np.array([weight], np.float64), len(tally.labels))
             self._learn(Examples(rows, tally.labels))
         return self
@@ -111,7 +119,7 @@ class Learner(Estimator):
                 return self
             examples = self._examples(data, y, sample_weight)
             tally.check_has(examples.labels)
-            early = self._early and self._early.without(examples, self._inputs.used)
+            early = self._early and self._early.without(examples, self._inputs.used, self._columns_of(*_NUMBER_KINDS))
             if self._early and early is None:
                 raise InputError("These rows are not all among those learned. Forget only rows that were learned.")
             tally.combine(tally.counted(examples.rows), sign=-1)
@@ -185,7 +193,20 @@ class Learner(Estimator):
             return replace(options, text_column=inputs.used[0], classes=tuple(map(spelling, self._tally.labels.values)))
         return options
 
+    def _first_table(self, X: Any) -> Any:
+        """Where every column is declared to be text, lists of strings can be tokens."""
+        kind = None if isinstance(self.columns, Mapping | None) else as_kind(self.columns)
+        return token_column(X, TOKEN_COLUMN, single=False) if kind and kind.name == "text" else X
+
+    def _one_row(self, x: Any, learning: bool = False) -> Table:
+        return self._matched([x] if isinstance(x, list | tuple) else one_row(x, self._inputs.used), learning)
+
     def _matched(self, X: Any, learning: bool = False) -> Table:
+        if not isinstance(X, Table):
+            if self._tally is None:
+                X = self._first_table(X)
+            elif self._inputs.named and len(used := self._inputs.used) == 1 and self._columns_of("text"):
+                X = token_column(X, used[0], single=used[0] == TOKEN_COLUMN)
         table = X if isinstance(X, Row) else as_table(X, self.read_options() if is_source(X) else None)
         if self._tally is None:
             return table
@@ -339,7 +360,7 @@ def one_row(x: Any, columns: Names) -> Table:
         return Row({columns[0]: x})
     if isinstance(x, dict | Mapping):
         return Row(x)
-    table = as_table([x] if isinstance(x, str | list | tuple) or (isinstance(x, np.ndarray) and x.ndim == 1) else x)
+    table = as_table([x] if isinstance(x, str) or (isinstance(x, np.ndarray) and x.ndim == 1) else x)
     if table.rows != 1:
         raise InputError(f"This takes one row, such as a dict, and was given {counted(table.rows, 'row')}.")
     return table

@@ -39,7 +39,7 @@ class NaiveBayes(NetworkClassifier):
             return super().fit(X, y, sample_weight)
         from priorly.classifiers.unlabelled import learn_partly_labelled, read_partly_labelled
 
-        table = as_table(X)
+        table = as_table(self._first_table(X))
         labelled, every, rest = read_partly_labelled(table, y, sample_weight)
         if not rest.table.rows:
             return super().fit(table, y, sample_weight)

@@ -45,6 +45,7 @@ def cross_validate(
     if not isinstance(model, Classifier):
         raise InputError(f"The model is {quoted(model)}. Give one of priorly's classifiers, such as NaiveBayes().")
     in_batches = isinstance(folds, int | np.integer) and folds >= 2 and not getattr(model, "use_unlabelled", False)
+    X = model._first_table(X)
     table = labelled(X, y, sample_weight) if in_batches else as_table(X)
     if isinstance(table, LabelledStream):
         if not table.stream.sample().is_whole:

@@ -47,7 +47,7 @@ class Coder:
             variable, known = self._known.get(name) or (self._graph.index(name), {})
             if type(value) is str and value in known:
                 row[variable] = known[value]
-            elif isinstance(value, dict | list | tuple | np.ndarray | Mapping):
+            elif isinstance(value, dict | list | tuple | np.ndarray) or hasattr(value, "items"):
                 likelihoods = self._likelihoods(variable, value)
                 soft = soft if len(soft) else np.ones(self._layout.state_starts[-1])
                 start, peak = self._layout.state_starts[variable], likelihoods.max()
@@ -91,7 +91,7 @@ class Coder:
 
     def _likelihoods(self, variable: int, given: Any) -> Floats:
         name, card = quoted(self._graph.names[variable]), len(self._states[variable])
-        if isinstance(given, Mapping):
+        if hasattr(given, "items"):
             by_code = {self._code(variable, state): value for state, value in given.items()}
             if len(by_code) < len(given) or MISSING in by_code:
                 raise InputError(f"The likelihoods of {name} repeat a state or name none. Name each state once.")

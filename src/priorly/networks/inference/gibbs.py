@@ -77,7 +77,7 @@ def gibbs(
         raise InputError(
             f"The Gibbs chains disagree on {quoted(engine.graph.names[worst])} (R-hat {r_hat:.4g}, above {MAX_R_HAT}), "
             "so their answer cannot be trusted: values at or near zero in the tables hold them in place. "
-            "Use method='exact' or method='weighting' (--method in the command)."
+            "Use method='exact' (--method in the command), or method='weighting' if there is little evidence."
         )
     shares, sizes = kept.sum(axis=0) / count, kept[:, : cells[1]].sum(axis=1, keepdims=True)
     variances = ((kept - sizes * shares) ** 2).sum(axis=0) / count**2 * CHAINS / (CHAINS - 1)
@@ -108,7 +108,7 @@ def _starts(
     if 0 < len(starts) < CHAINS // 2 and not blocking.is_whole:
         raise InputError(
             "Gibbs sampling found too few states that agree with the evidence to tell whether its chains mix. "
-            "Use method='weighting', or give less evidence."
+            "Use method='exact' or method='weighting', or give less evidence."
         )
     return starts
 

@@ -1,0 +1,87 @@
+"""Models that start from single rows, and rows that are bare lists of tokens."""
+
+import datetime
+import warnings
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import priorly as pr
+
+TOKENS = [["免费", "领取", "大奖"], ["明天", "开会"], ["大奖"], ["开会", "New York"]]
+LABELS = ["spam", "ham", "spam", "ham"]
+
+
+def learned(model, rows, labels):
+    for row, label in zip(rows, labels, strict=True):
+        model.learn_one(row, label)
+    return model
+
+
+@pytest.mark.parametrize("gap", [None, np.nan, "", pd.NA])
+def test_a_row_without_a_label_is_skipped_with_one_notice_for_each_model(gap):
+    for model in pr.NaiveBayes(), pr.TAN(), pr.NaiveBayes().learn_one({"a": "x"}, 1):
+        before = model.predict_proba_one({})
+        with warnings.catch_warnings(record=True) as told:
+            warnings.simplefilter("always")
+            learned(model, [{"a": "y"}] * 3, [gap] * 3)
+        assert [str(each.message) for each in told] == ["Rows without a label are skipped."]
+        assert model.predict_proba_one({}) == before
+
+
+def test_weights_of_one_row():
+    model = pr.NaiveBayes().learn_one({"a": "x"}, 2, 0)
+    for weight in 1, 0, None, np.float32(0.5):
+        model.learn_one({"a": "x"}, 1, weight)
+    assert model.class_count_.tolist() == [2.5]
+    with pytest.raises(pr.InputError):
+        model.learn_one({"a": "x"}, 1, "heavy")
+
+
+@pytest.mark.parametrize("make", [pr.SPODE, pr.TAN])
+def test_the_first_dicts_may_lack_the_parent(make):
+    generator = np.random.default_rng(0)
+    rows = [{name: str(generator.choice(["p", "q", "r"])) for name in "abc"[: 2 + (row > 20)]} for row in range(60)]
+    labels = generator.integers(2, size=60).tolist()
+    with pytest.warns(pr.Notice, match="'c'.*until a row has that key"):
+        model = learned(make("c"), rows[:21], labels[:21])
+    learned(model, rows[21:], labels[21:])
+    assert np.allclose(model.predict_proba(rows), make("c").fit(rows, labels).predict_proba(rows), atol=1e-12)
+    with pytest.raises(pr.InputError, match="no column"):
+        make("c").fit(rows[:21], labels[:21])
+
+
+def test_early_rows_are_forgotten_however_their_numbers_are_written():
+    rows = [{"day": datetime.date(2020, 1, day), "price": day / 2} for day in (1, 2, 3)]
+    model = learned(pr.TAN(), rows, [0, 1, 0])
+    model.forget(pd.DataFrame({"day": pd.to_datetime(["2020-01-01"]), "price": ["0.50"]}), [0])
+    assert model.class_count_.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("form", [list, pd.Series, pl.Series, lambda rows: tuple(map(tuple, rows))])
+@pytest.mark.parametrize("make", [pr.NaiveBayes, pr.AutoBayes])
+def test_bare_token_lists_equal_a_column_of_them(make, form):
+    rows = [{"words": tokens} for tokens in TOKENS]
+    named = make(columns="text").fit(rows, LABELS)
+    bare = make(columns="text").fit(form(TOKENS), LABELS)
+    for model in named, bare:
+        assert np.allclose(model.predict_proba(form(TOKENS)), named.predict_proba(rows))
+        assert model.predict_proba_one(TOKENS[0]) == pytest.approx(named.predict_proba_one(rows[0]))
+    assert bare.predict_proba_one(["大奖"]) == pytest.approx(named.predict_proba_one(rows[2]))
+
+
+def test_token_lists_serve_every_call():
+    make = lambda: pr.NaiveBayes(columns=pr.Text("multinomial"))  # noqa: E731
+    model = learned(make(), TOKENS[:3], LABELS[:3]).partial_fit(TOKENS, LABELS).forget(TOKENS[:3], LABELS[:3])
+    assert np.allclose(model.predict_proba(TOKENS), make().fit(TOKENS, LABELS).predict_proba(TOKENS))
+    assert model.score(TOKENS, LABELS) == pr.cross_validate(make(), TOKENS, LABELS, folds="loo").accuracy == 1
+    assert "大奖" in str(model.explain(TOKENS[:1]))
+
+
+def test_rows_of_sentences_stay_a_table():
+    model = pr.NaiveBayes(columns="text").fit([["hi", "win cash"], ["lunch", "at noon"]], [1, 0])
+    assert list(model.kinds_) == ["column_1", "column_2"]
+    model = pr.NaiveBayes(columns="text").fit(["免费领取大奖", "明天开会"], [1, 0])
+    assert np.allclose(model.predict_proba([["领取大奖"]]), model.predict_proba(["领取大奖"]))
