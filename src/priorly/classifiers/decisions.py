@@ -1,6 +1,6 @@
 """Choosing the action of least expected loss."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from priorly.base.arrays import Floats, Ints
-from priorly.base.errors import InputError, listed, quoted
-from priorly.data.levels import Levels
+from priorly.base.errors import InputError, listed, notify, quoted
+from priorly.data.levels import Levels, spelling
 from priorly.data.tables import Table, as_table, is_source
 from priorly.data.tables.conversion import as_series
 
@@ -45,11 +45,11 @@ def read_loss(loss: Any, labels: Levels) -> Loss:
     if is_source(loss):
         from priorly.data.files import ReadOptions
 
-        return _from_rows(_table_rows(as_table(loss, ReadOptions(header=True))), labels, f"The loss in {loss}")
+        return _from_rows(_table_rows(as_table(loss, ReadOptions(header=True)), labels), labels, f"The loss in {loss}")
     if hasattr(loss, "iloc") and all(labels.find(label) >= 0 for label in loss.index) and _all_numbers(loss):
         return _from_rows(loss.to_dict("index"), labels, "The loss")
     if hasattr(loss, "columns"):
-        return _from_rows(_table_rows(as_table(loss)), labels, "The loss")
+        return _from_rows(_table_rows(as_table(loss), labels), labels, "The loss")
     matrix = as_table(loss)
     if matrix.named or matrix.rows != len(labels):
         raise InputError(f"The loss needs a row of numbers for each class, in the order {listed(labels.values, 12)}.")
@@ -62,23 +62,55 @@ def _all_numbers(frame: Any) -> bool:
     return all(dtype.kind in "iuf" for dtype in frame.dtypes)
 
 
-def _table_rows(table: Table) -> dict[Any, dict[str, float]]:
-    if len(table.names) < 2:
-        raise InputError("The loss has no actions. Give a first column of true classes, then a column an action.")
-    classes, rows = table.cells(table.names[0]), {}
-    for row, (label, costs) in enumerate(zip(classes, table.numbers(table.names[1:]).tolist(), strict=True)):
-        if label in rows:
-            raise table.fault(row, table.names[0], label, "as an earlier row does. Give each true class one row")
-        rows[label] = dict(zip(table.names[1:], costs, strict=True))
+def _table_rows(table: Table, labels: Levels) -> dict[Any, dict[Any, float]]:
+    """The table has a row a class, or a row an action under classes that name its columns, or a row a pair of them."""
+    first, *others = table.names
+    keys = table.cells(first)
+    if len(others) == 2 and len(set(keys)) < len(keys) and _are_pairs(keys, table.cells(others[0]), labels):
+        rows: dict[Any, dict[Any, float]] = {key: {} for key in keys}
+        for key, action, cost in zip(keys, table.cells(others[0]), table.numbers((others[1],))[:, 0], strict=True):
+            rows[key][action] = cost
+        return rows
+    notes = [name for name in others if _holds_notes(table.cells(name))]
+    if not (names := tuple(name for name in others if name not in notes)):
+        raise InputError(f"The loss has no actions. {_layout(labels)}")
+    if notes:
+        notify(f"In the loss, {listed(notes)} holds no numbers, and is not taken for an action.")
+    rows = {}
+    for row, (key, costs) in enumerate(zip(keys, table.numbers(names).tolist(), strict=True)):
+        if key in rows:
+            raise table.fault(row, first, key, "as an earlier row does. Give each true class one row")
+        rows[key] = dict(zip(names, costs, strict=True))
+        for name in names:  # People leave the diagonal empty.
+            if np.isnan(rows[key][name]) and labels.find(name) == labels.find(key) >= 0:
+                rows[key][name] = 0.0
+    are_actions = all(isinstance(key, str) and labels.find(key) < 0 for key in keys)
+    if are_actions and set(map(labels.find, names)).issuperset(range(len(labels))):
+        return {name: {key: rows[key][name] for key in keys} for name in names}
     return rows
+
+
+def _are_pairs(classes: Sequence[Any], actions: Sequence[Any], labels: Levels) -> bool:
+    complete = len(set(zip(classes, actions, strict=True))) == len(classes) == len(set(classes)) * len(set(actions))
+    return complete and all(isinstance(action, str) or labels.find(action) >= 0 for action in actions)
+
+
+def _holds_notes(cells: Sequence[Any]) -> bool:
+    written = [cell for cell in cells if cell is not None]
+    return bool(written) and all(isinstance(cell, str) and not any(map(str.isdigit, cell)) for cell in written)
+
+
+def _layout(labels: Levels) -> str:
+    return (
+        "Give a header such as class,accept,refuse, then a row for each class: "
+        f"its name and the loss of each action, as in {spelling(labels.values[0])},0,5."
+    )
 
 
 def _from_rows(rows: Mapping[Any, Any], labels: Levels, what: str) -> Loss:
     by_code = {labels.find(label): row for label, row in rows.items()}
     if lacking := [label for code, label in enumerate(labels.values) if code not in by_code]:
-        raise InputError(
-            f"{what} lacks the true class {listed(lacking)}; it has {listed(rows)}. Give each class a row."
-        )
+        raise InputError(f"{what} lacks the true class {listed(lacking)}; it has {listed(rows)}. {_layout(labels)}")
     ordered = [by_code[code] for code in range(len(labels))]
     if not all(isinstance(row, Mapping) and row for row in ordered):
         raise InputError(f"{what} must map each true class to its losses, as in {{'spam': {{'keep': 1, 'drop': 0}}}}.")

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from priorly.base.arrays import Codes, Floats, Ints
-from priorly.base.errors import InputError, counted, notify, notify_once, quoted, unknown
+from priorly.base.errors import InputError, counted, listed, notify, notify_once, quoted, unknown
 from priorly.data.levels import Levels, sort_key
 from priorly.data.tables import WEIGHT_COLUMN, Names, Table
 from priorly.data.tables.adapters import own_array
@@ -183,6 +183,10 @@ def _coded_labels(source: Table, name: str, known: Levels | None, told: set[obje
     if labels.respelt:
         cell, value = map(quoted, labels.respelt)
         notify_once(told, "respelt labels", f"In the labels, case and padding are ignored: {cell} is {value}.")
+    if known is not None and min(len(known), len(labels) - len(known)) > 1 and found[found >= 0].min() >= len(known):
+        theirs, ours = listed(labels.values[len(known) :]), listed(known.values)
+        cure = "They count as other classes. If they mean the same, spell them as in training."
+        notify_once(told, "foreign labels", f"The labels {theirs} are none of the model's {ours}. {cure}")
     return labels, found.take(indices, mode="clip")
 
 

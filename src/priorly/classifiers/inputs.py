@@ -1,16 +1,22 @@
 """Which columns a model takes, of which kinds, and how another table's columns match them."""
 
+import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
+
+import polars as pl
 
 from priorly.base.archive import State, require
 from priorly.base.errors import InputError, counted, listed, notify_once, quoted, suggestion
 from priorly.classifiers.examples import column_name
 from priorly.data.inference import infer_kinds
 from priorly.data.tables import WEIGHT_COLUMN, Names, Table
-from priorly.data.tables.columns import Columns
+from priorly.data.tables.columns import Columns, Row
+from priorly.data.tables.conversion import parsed_text
 from priorly.distributions.factor import Kind
 from priorly.distributions.kinds import as_kind, stored_names
 
@@ -18,6 +24,9 @@ Groups = list[tuple[Kind, Names]]
 
 # What a folder or a file of messages is read as, whatever the model's own table called these columns.
 _MESSAGE_COLUMNS = (("text",), ("text", "label"))
+_LISTS = ("used", "left_out", "identifiers", "aside", "dates")
+_EITHER_ORDER = r"^(0?[1-9]|1[0-2])[-/](0?[1-9]|1[0-2])[-/][0-9]{2}"
+_SPREADSHEET_1970, _SPREADSHEET_2100 = 25_569, 73_051
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,7 @@ class Inputs:
     aside: Names = ()
     layout: Names = ()  # The first table's columns in order, unless it was made of dicts.
     named: bool = True
+    dates: Names = ()
     told: set[object] = field(default_factory=set, compare=False)
 
     @cached_property
@@ -63,6 +73,7 @@ class Inputs:
             used=self.used + used if self.used else used,
             left_out=self.left_out + _in_order([some for kind, some in groups if kind is None], table),
             identifiers=self.identifiers + tuple(inference.identifiers),
+            dates=self.dates + tuple(inference.dates),
         )
         return inputs, modelled
 
@@ -73,13 +84,41 @@ class Inputs:
 
     def united(self, other: "Inputs") -> "Inputs":
         lists: dict[str, Any] = {
-            part: tuple(dict.fromkeys(getattr(self, part) + getattr(other, part)))
-            for part in ("used", "left_out", "identifiers", "aside")
+            part: tuple(dict.fromkeys(getattr(self, part) + getattr(other, part))) for part in _LISTS
         }
         return Inputs(**lists, target=self.target or other.target, layout=self.layout or other.layout, named=self.named)
 
     def matched(self, table: Table, model: str, text_columns: Names = (), learning: bool = False) -> Table:
-        """The table with its columns under the names that the model knows."""
+        """The table with its columns under the names that the model knows, and its dates as dates."""
+        table = self._named(table, model, text_columns, learning)
+        for name in self.dates:
+            if name in table.names and (dates := self._as_dates(table, name)) is not None:
+                table = _with(table, {name: dates})
+        return table
+
+    def _as_dates(self, table: Table, name: str) -> pl.Series | None:
+        """The dates of a column that had dates in training and now has numbers, as exports often make of them."""
+        cells = table.series(name)
+        if cells.dtype.is_temporal() or cells.null_count() == len(cells):
+            return None
+        if cells.dtype == pl.String and cells.str.contains(_EITHER_ORDER).all() and parsed_text(cells) is None:
+            row = cells.is_not_null().arg_true()[0]
+            raise table.fault(row, name, cells[row], "whose day or month may be first. Write dates as in 2024-03-25")
+        if not cells.dtype.is_numeric():
+            return None
+        days = cells.cast(pl.Float64).fill_nan(None)
+        packed = days.cast(pl.Int64, strict=False).cast(pl.String).str.extract("^([0-9]{8})$")
+        counted_on = days.set(~days.is_between(_SPREADSHEET_1970, _SPREADSHEET_2100), None) - _SPREADSHEET_1970
+        dates = (counted_on * 86_400e6).cast(pl.Int64).cast(pl.Datetime("us"))
+        dates = dates.fill_null(packed.str.to_datetime("%Y%m%d", time_unit="us", strict=False))
+        if len(wrong := (dates.is_null() & days.is_not_null()).arg_true()):
+            raise table.fault(wrong[0], name, cells[wrong[0]], "where a date belongs. Write dates as in 2024-03-25")
+        for row in dates.is_not_null().arg_true()[:1]:
+            example = f"{cells[row]} is {dates[row]:%Y-%m-%d}"
+            notify_once(self.told, (name, "dates"), f"The numbers in column {quoted(name)} are dates: {example}.")
+        return dates
+
+    def _named(self, table: Table, model: str, text_columns: Names, learning: bool) -> Table:
         if table.partial and self.known.issuperset(table.names):
             return table
         if not table.named:
@@ -101,22 +140,20 @@ class Inputs:
         if not self.named and len(lacking) == len(self.used):
             return table.renamed(self._by_position(table, model))
         if table.rows == 0 or (learning and (table.from_dicts or set(lacking).isdisjoint(self.layout))):
-            return _with_gaps(table, lacking)
+            return _with(table, {name: [None] * table.rows for name in lacking})
         raise InputError(
             f"The table lacks {'the column' if len(lacking) == 1 else 'the columns'} {listed(lacking)}, which the "
             f"model was trained on; it has {listed(table.names, 8)}. Add or rename it; its cells may be empty."
         )
 
     def to_state(self) -> State:
-        parts = {part: list(getattr(self, part)) for part in ("used", "left_out", "identifiers", "aside", "layout")}
+        parts = {part: list(getattr(self, part)) for part in (*_LISTS, "layout")}
         return parts | {"target": self.target, "named": self.named}
 
     @classmethod
     def from_state(cls, state: State) -> "Inputs":
         require(isinstance(state["target"], str | None), "target")
-        parts: dict[str, Any] = {
-            part: stored_names(state[part]) for part in ("used", "left_out", "identifiers", "aside", "layout")
-        }
+        parts: dict[str, Any] = {part: stored_names(state[part]) for part in (*_LISTS, "layout")}
         return cls(**parts, target=state["target"], named=state["named"] is True)
 
     def _by_position(self, table: Table, model: str) -> Names:
@@ -129,16 +166,29 @@ class Inputs:
         )
 
     def _respelt(self, table: Table) -> Table:
-        """Column names that differ from the model's only in letter case or padding take the model's."""
+        """Column names that differ from the model's only in letter case, padding or punctuation take the model's."""
         if self.known.issuperset(table.names):
             return table
         lacking = {_folded(name): name for name in sorted(self.known.difference(table.names))}
         names = tuple(name if name in self.known else lacking.pop(_folded(name), name) for name in table.names)
+        if absent := set(self.used).difference(names):
+            unknown = [name for name in names if name not in self.known]
+            rivals = Counter(map(_letters, (*self.known.difference(names), *unknown)))
+            meant = {_letters(name): name for name in absent if rivals[_letters(name)] == 2 and _letters(name)}
+            taken = {name: meant[_letters(name)] for name in unknown if _letters(name) in meant}
+            for name, own in list(taken.items())[:1]:
+                notify_once(self.told, "names", f"Punctuation in names is ignored: {quoted(name)} is {quoted(own)}.")
+            names = tuple(taken.get(name, name) for name in names)
         return table if names == table.names else table.renamed(names)
 
 
 def _folded(name: str) -> str:
     return name.strip().casefold()
+
+
+def _letters(name: str) -> str:
+    """What is left of a name after R, SQL or a Chinese keyboard has changed its spaces and brackets."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
 def _given_kinds(table: Table, given: Mapping[Any, Any], strict: bool) -> dict[str, Kind | None]:
@@ -173,8 +223,12 @@ def _in_order(parts: list[Names], table: Table) -> Names:
     return tuple(sorted((name for part in parts for name in part), key=table.position))
 
 
-def _with_gaps(table: Table, lacking: Names) -> Table:
-    columns = [*map(table.series, table.names), *([None] * table.rows for _ in lacking)]
-    filled = Columns(table.names + lacking, columns, table.rows)
+def _with(table: Table, changed: dict[str, Any]) -> Table:
+    """The table with these columns replaced or added."""
+    if isinstance(table, Row):
+        return Row({**table.record, **{name: cells[0] for name, cells in changed.items()}})
+    columns = {name: table.series(name) for name in table.names} | changed
+    filled = Columns(tuple(columns), list(columns.values()), table.rows)
+    filled.from_dicts = table.from_dicts
     filled.place = table.place
     return filled

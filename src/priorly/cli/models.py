@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 MODELS = {"auto": "AutoBayes", "nb": "NaiveBayes", "spode": "SPODE", "tan": "TAN", "aode": "AODE"}
 MODEL_NAMES = "|".join(MODELS)
 ALL_OTHERS = "*"
+_REMARKS = ("notes", "remark", "remarks", "comment", "comments", "备注", "備註")
 
 
 def model_types(names: list[str]) -> list[type["Classifier"]]:
@@ -62,18 +63,41 @@ def column_of(table: "Table", given: str) -> str:
 
 
 def target_of(table: "Table", given: str | None) -> str:
-    from priorly.data.inference import is_free_text
+    from priorly.data.inference import is_free_text, marks_rows
     from priorly.data.tables import WEIGHT_COLUMN
 
     if given is not None:
         return column_of(table, given)
     if table.rows == 0:
         raise InputError("The table has no rows. Give at least one.")
+    target, sentences, unfit = None, [], "free text"
     for name in reversed(table.names):
-        if name != WEIGHT_COLUMN and not is_free_text(table, name):
-            tell(f"Target: {name} (the last column that is not free text; --target chooses another)")
-            return name
-    raise InputError("No column holds labels. Name one with --target, or give the messages' class with --label.")
+        if name == WEIGHT_COLUMN or (name.casefold() in _REMARKS and 2 * table.series(name).count() < table.rows):
+            continue
+        if is_free_text(table, name):
+            sentences.append(name)
+        elif marks_rows(table, name):
+            unfit = "free text, an identifier or a time"
+        else:
+            target = name
+            break
+    target = next((name for name in sentences if _are_labels(table, name, target)), target)
+    if target is None:
+        raise InputError("No column holds labels. Name one with --target, or give the messages' class with --label.")
+    tell(f"Target: {target} (the last column that is not {unfit}; --target chooses another)")
+    return target
+
+
+def _are_labels(table: "Table", name: str, rival: str | None) -> bool:
+    """Whether a column's sentences are a few fixed answers, and not messages whose class the rival column gives."""
+    sample = table.spread(2000)
+    cells = sample.cells(name)
+    answers = len(set(map(str, cells)))
+    if len(table.names) < 2 or not 1 < answers <= len(cells) / 5:
+        return False
+    return rival is None or (
+        answers <= 5 and len(set(map(str, zip(cells, sample.cells(rival), strict=True)))) > answers
+    )
 
 
 def given_columns(table: "Table", kinds: list[str] | None, ignored: list[str] | None) -> dict[str, Any] | None:

@@ -24,6 +24,10 @@ _MOST_MISSED_GAPS = 30
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(^|[\W_])(id|idx|index|key|no|nr|row|uid)\W*$|^unnamed|^\W*$)|[a-z一-鿿](Id|ID)$|[编編序学學工单單账帳][号號]$"
 )
+_CONTACT_NAME = re.compile(
+    r"(?i)(phone|\b(mobile|tel|qq)|手[机機]|电话|電話|联系方式|身份[证證]|[号號][码碼]?)[\W_]?(num|number)?\d?$"
+)
+_LEAST_LONG_NUMBER = 1e6
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
 _SPACED_WORD = re.compile(rf"[^\W\d_{_UNSPACED}][^\s{_UNSPACED}]*")
@@ -36,6 +40,7 @@ class Inference:
 
     kinds: dict[str, Names] = field(default_factory=dict)
     identifiers: list[str] = field(default_factory=list)
+    dates: list[str] = field(default_factory=list)
     remarks: dict[str, str] = field(default_factory=dict)  # What the user might not expect, by column.
 
 
@@ -63,6 +68,8 @@ def infer_kinds(table: Table, names: Names, alone: bool | None = None) -> Infere
                 inference.remarks[name] = f"Column {quoted(name)} {remark}."
             if remark == _CODES:
                 inference.identifiers.append(name)
+            elif remark in (_DATES, _SPELT_DATES):
+                inference.dates.append(name)
     for name, kind in _judge_numbers(table, sample, tuple(numeric), may_leave_out, inference).items():
         groups.setdefault(kind, []).append(name)
     inference.kinds = {kind: tuple(sorted(group, key=table.position)) for kind, group in groups.items()}
@@ -73,6 +80,15 @@ def is_free_text(table: Table, name: str) -> bool:
     return "text" in infer_kinds(table, (name,), alone=False).kinds
 
 
+def marks_rows(table: Table, name: str) -> bool:
+    """Whether a column tells its rows apart rather than sorts them: a time stamp, or an identifier so named."""
+    series = table.spread(_SAMPLE_ROWS).series(name)
+    named = _IDENTIFIER_NAME.search(name) or _CONTACT_NAME.search(name)
+    return bool(named or series.dtype.is_temporal()) and _nearly_all_distinct(series)
+
+
+_DATES = "holds dates or times, and is taken as a number"
+_SPELT_DATES = "spells dates, and is taken as a number"
 _KEEP_IT = "and is left out. Give it a kind to keep it"
 _CODES = f"holds codes that are nearly all distinct, {_KEEP_IT}"
 
@@ -89,7 +105,7 @@ def _judge(table: Table, sample: Table, name: str, may_leave_out: bool) -> tuple
     if series.is_empty():
         return None
     if series.dtype.is_temporal():
-        return "gaussian", "holds dates or times, and is taken as a number"
+        return "gaussian", _DATES
     if series.dtype.is_numeric():
         return "gaussian", ""
     if series.dtype == pl.List(pl.String):
@@ -129,7 +145,7 @@ def _spelt_numbers(sample: pl.Series, table: Table, name: str) -> str:
         return ""
     if table.rows > _SAMPLE_ROWS and parsed_text(table.series(name).cast(pl.String)) is None:
         return ""
-    return f"spells {'dates' if parsed.dtype.is_temporal() else 'numbers'}, and is taken as a number"
+    return _SPELT_DATES if parsed.dtype.is_temporal() else "spells numbers, and is taken as a number"
 
 
 def _nearly_all_distinct(series: pl.Series) -> bool:
@@ -151,12 +167,19 @@ def _judge_numbers(
     ordered = np.sort(sample.numbers(names), axis=0)
     whole = ~(ordered > np.floor(ordered)).any(axis=0)
     if may_leave_out:
-        distinct = whole & (np.diff(ordered, axis=0) > 0).all(axis=0)
-        for name in (names[column] for column in np.flatnonzero(distinct)):
-            if _numbers_the_rows(table, name):
-                kinds[name] = IGNORE
-                inference.identifiers.append(name)
-                inference.remarks[name] = f"Column {quoted(name)} numbers the rows, {_KEEP_IT}."
+        distinct = np.logical_and(whole, (np.diff(ordered, axis=0) > 0).all(axis=0))
+        long = whole & (ordered[0] >= _LEAST_LONG_NUMBER)
+        for column in np.flatnonzero(distinct | long):
+            name = names[column]
+            if distinct[column] and _numbers_the_rows(table, name):
+                remark = f"numbers the rows, {_KEEP_IT}"
+            elif long[column] and marks_rows(table, name):  # Phones and accounts have gaps, and a few come twice.
+                remark = _CODES
+            else:
+                continue
+            kinds[name] = IGNORE
+            inference.identifiers.append(name)
+            inference.remarks[name] = f"Column {quoted(name)} {remark}."
     counting = whole & (ordered[0] >= 0) & ((ordered[0] == 0) | (sample.rows < _FEWEST_ROWS_WITH_IDENTIFIERS))
     counts = tuple(name for name, counts in zip(names, counting, strict=True) if counts and kinds[name] != IGNORE)
     sparse = len(counts) >= _FEWEST_COUNT_COLUMNS and (ordered[:, counting] == 0).mean() >= _MOSTLY_ZERO
@@ -175,4 +198,6 @@ def _numbers_the_rows(table: Table, name: str) -> bool:
     missed = _MOST_MISSED_GAPS * (table.thinning - 1)  # A sample lacks the very first and last numbers.
     unbroken = 0 <= round(table.rows * table.thinning) - 1 - (ordered[-1] - ordered[0]) <= missed
     in_order = (numbers == ordered).all() or (numbers == ordered[::-1]).all()
-    return bool(_IDENTIFIER_NAME.search(name) or (unbroken and (in_order or 0 <= ordered[0] <= 1 + missed)))
+    is_index = name == table.names[0] == "column_1" and "column_2" not in table.names  # Saved without a name.
+    named = is_index or _IDENTIFIER_NAME.search(name)
+    return bool(named or (unbroken and (in_order or 0 <= ordered[0] <= 1 + missed)))
