@@ -85,3 +85,10 @@ def test_rows_of_sentences_stay_a_table():
     assert list(model.kinds_) == ["column_1", "column_2"]
     model = pr.NaiveBayes(columns="text").fit(["免费领取大奖", "明天开会"], [1, 0])
     assert np.allclose(model.predict_proba([["领取大奖"]]), model.predict_proba(["领取大奖"]))
+
+
+def test_a_series_of_texts_may_have_any_index():
+    texts = pd.Series(["win cash", "lunch at noon"], index=["first", "second"])
+    model = pr.NaiveBayes(columns="text").fit(texts, [1, 0])
+    assert np.allclose(model.predict_proba(texts), model.predict_proba(texts.tolist()))
+    assert model.predict(pd.Series({"id": "first", "text": "win cash"})).tolist() == [1]

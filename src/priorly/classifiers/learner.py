@@ -20,7 +20,7 @@ from priorly.data.levels import Levels, spelling
 from priorly.data.streams import may_be_large
 from priorly.data.tables import Names, Table, as_table, is_source
 from priorly.data.tables.columns import Row
-from priorly.data.words.lists import TOKEN_COLUMN, token_column
+from priorly.data.words.lists import TOKEN_COLUMN, token_column, without_index
 from priorly.distributions.factor import Factor, Labelled
 from priorly.distributions.kinds import as_kind
 
@@ -196,7 +196,9 @@ class Learner(Estimator):
     def _first_table(self, X: Any) -> Any:
         """Where every column is declared to be text, lists of strings can be tokens."""
         kind = None if isinstance(self.columns, Mapping | None) else as_kind(self.columns)
-        return token_column(X, TOKEN_COLUMN, single=False) if kind and kind.name == "text" else X
+        if kind is None or kind.name != "text":
+            return X
+        return token_column(without_index(X, TOKEN_COLUMN), TOKEN_COLUMN, single=False)
 
     def _one_row(self, x: Any, learning: bool = False) -> Table:
         return self._matched([x] if isinstance(x, list | tuple) else one_row(x, self._inputs.used), learning)
@@ -206,7 +208,7 @@ class Learner(Estimator):
             if self._tally is None:
                 X = self._first_table(X)
             elif self._inputs.named and len(used := self._inputs.used) == 1 and self._columns_of("text"):
-                X = token_column(X, used[0], single=used[0] == TOKEN_COLUMN)
+                X = token_column(without_index(X, used[0]), used[0], single=used[0] == TOKEN_COLUMN)
         table = X if isinstance(X, Row) else as_table(X, self.read_options() if is_source(X) else None)
         if self._tally is None:
             return table

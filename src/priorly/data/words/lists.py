@@ -1,4 +1,4 @@
-"""Telling lists of a text's tokens from the rows of a table."""
+"""Telling texts, and lists of their tokens, from the rows of a table."""
 
 from itertools import chain
 from typing import Any
@@ -6,6 +6,13 @@ from typing import Any
 from priorly.data.tables.columns import Columns
 
 TOKEN_COLUMN = "tokens"
+
+
+def without_index(data: Any, column: str) -> Any:
+    """A pandas Series of a model's only column holds one text a row, unless its index names that column."""
+    if hasattr(data, "iloc") and data.ndim == 1 and column not in data.index:
+        return data.reset_index(drop=True)
+    return data
 
 
 def token_column(data: Any, name: str, single: bool) -> Any:
