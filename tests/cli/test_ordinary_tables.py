@@ -103,3 +103,9 @@ def test_a_loss_in_another_layout_decides_alike(tmp_path, text, actions):
 
 def test_remarks_on_every_row_may_be_the_labels(command, tmp_path):
     assert target(command, tmp_path, BASE | {"Remarks": LABELS}) == "Remarks"
+
+
+def test_dates_meet_a_column_that_was_trained_on_packed_ones():
+    model = pr.NaiveBayes().fit(pl.DataFrame(BASE | {"day": [20230301 + row % 9 + row % 2 for row in ROWS]}), LABELS)
+    spelt, packed = (model.predict_proba([{"x": 2, "c": "p", "day": day}]) for day in (DAY, 20230304))
+    assert np.array_equal(spelt, packed)

@@ -24,7 +24,7 @@ Groups = list[tuple[Kind, Names]]
 
 # What a folder or a file of messages is read as, whatever the model's own table called these columns.
 _MESSAGE_COLUMNS = (("text",), ("text", "label"))
-_LISTS = ("used", "left_out", "identifiers", "aside", "dates")
+_LISTS = ("used", "left_out", "identifiers", "aside", "dates", "packed_dates")
 _EITHER_ORDER = r"^(0?[1-9]|1[0-2])[-/](0?[1-9]|1[0-2])[-/][0-9]{2}"
 _SPREADSHEET_1970, _SPREADSHEET_2100 = 25_569, 73_051
 
@@ -39,6 +39,7 @@ class Inputs:
     layout: Names = ()  # The first table's columns in order, unless it was made of dicts.
     named: bool = True
     dates: Names = ()
+    packed_dates: Names = ()
     told: set[object] = field(default_factory=set, compare=False)
 
     @cached_property
@@ -74,6 +75,7 @@ class Inputs:
             left_out=self.left_out + _in_order([some for kind, some in groups if kind is None], table),
             identifiers=self.identifiers + tuple(inference.identifiers),
             dates=self.dates + tuple(inference.dates),
+            packed_dates=self.packed_dates + tuple(inference.packed_dates),
         )
         return inputs, modelled
 
@@ -89,11 +91,14 @@ class Inputs:
         return Inputs(**lists, target=self.target or other.target, layout=self.layout or other.layout, named=self.named)
 
     def matched(self, table: Table, model: str, text_columns: Names = (), learning: bool = False) -> Table:
-        """The table with its columns under the names that the model knows, and its dates as dates."""
+        """The table with its columns under the names that the model knows, and dates in the form of training."""
         table = self._named(table, model, text_columns, learning)
         for name in self.dates:
             if name in table.names and (dates := self._as_dates(table, name)) is not None:
                 table = _with(table, {name: dates})
+        for name in self.packed_dates:
+            if name in table.names and (cells := table.series(name)).dtype in (pl.Date, pl.Datetime):
+                table = _with(table, {name: cells.dt.strftime("%Y%m%d").cast(pl.Int64)})
         return table
 
     def _as_dates(self, table: Table, name: str) -> pl.Series | None:

@@ -41,6 +41,7 @@ class Inference:
     kinds: dict[str, Names] = field(default_factory=dict)
     identifiers: list[str] = field(default_factory=list)
     dates: list[str] = field(default_factory=list)
+    packed_dates: list[str] = field(default_factory=list)  # Numbers such as 20240325.
     remarks: dict[str, str] = field(default_factory=dict)  # What the user might not expect, by column.
 
 
@@ -180,6 +181,8 @@ def _judge_numbers(
             kinds[name] = IGNORE
             inference.identifiers.append(name)
             inference.remarks[name] = f"Column {quoted(name)} {remark}."
+    packed = whole & (ordered[0] >= 1900_01_01) & ~(ordered > 2100_12_31).any(axis=0)
+    inference.packed_dates += [names[column] for column in np.flatnonzero(packed) if kinds[names[column]] != IGNORE]
     counting = whole & (ordered[0] >= 0) & ((ordered[0] == 0) | (sample.rows < _FEWEST_ROWS_WITH_IDENTIFIERS))
     counts = tuple(name for name, counts in zip(names, counting, strict=True) if counts and kinds[name] != IGNORE)
     sparse = len(counts) >= _FEWEST_COUNT_COLUMNS and (ordered[:, counting] == 0).mean() >= _MOSTLY_ZERO
