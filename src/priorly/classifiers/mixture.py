@@ -22,7 +22,7 @@ from priorly.networks.learning.options import check_number, check_whole, tell_if
 
 _TRIAL_ROWS = 2000
 _TRIAL_STEPS = 30
-_TRIAL_TOLERANCE = 1e-4
+_TRIAL_TOLERANCE = 3e-4
 _QUANTILES = 5
 
 
@@ -85,7 +85,10 @@ def fit_mixture(
 def _seeded(mixture: Mixture, rows: Labelled, random: np.random.Generator) -> Floats:
     """Log-joints of classes that each grow from one row. A row is the likelier chosen, the worse the earlier fit it."""
     seeds = np.full(rows.class_count, random.integers(rows.table.rows))
-    classes, weights = np.arange(rows.class_count, dtype=np.int32), np.full(rows.class_count, rows.weights.mean())
+    classes, weights = (
+        np.arange(rows.class_count, dtype=np.int32),
+        np.full(rows.class_count, min(rows.weights.mean(), 1.0)),
+    )
     for label in range(rows.class_count):
         joint = mixture.first_guess(Labelled(rows.table.part(seeds), classes, weights, rows.class_count))
         fit = joint.max(axis=1)

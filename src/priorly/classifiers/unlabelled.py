@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -94,9 +95,15 @@ class Mixture:
 
     def first_guess(self, seeds: Labelled) -> Floats:
         """Log-joints of the unlabelled rows, by these rows and one average row a class, which lends a spread."""
-        model = self._fixed.blank().counted(seeds)
-        self._add_background(model, [max(share, seeds.weights.min() / self._total) for share in self._shares])
+        model = self._fixed.counted(seeds)
+        model.combine(self._average_row)
         return model.scores(self._rest.table)
+
+    @cached_property
+    def _average_row(self) -> Tally:
+        rows, model = sum(table.rows for table, _ in self._every), self._fixed.blank()
+        self._add_background(model, [max(share, 1 / max(rows, self._total)) for share in self._shares])
+        return model
 
     def run(self, joint: Floats, max_steps: int = MAX_STEPS, tolerance: float = TOLERANCE) -> tuple[Tally, Trace]:
         """From log-joints of the unlabelled rows."""
@@ -115,6 +122,8 @@ class Mixture:
             alone = Tally(model.labels, [factor], _EVEN)
             objective += _log_smoothing(factor)
             for joint, (table, weights) in zip(joints, self._every, strict=True):
+                if not table.rows:
+                    continue
                 scores = alone.scores(table) + math.log(self._classes)
                 joint += scores
                 objective += share * float(np.einsum("r,rk->", weights, scores))

@@ -12,12 +12,13 @@ from priorly.base.atomic import check_writable
 from priorly.base.errors import InputError, counted, quoted
 from priorly.base.terminal import Section
 from priorly.cli import options as shared
-from priorly.cli.learn import whole_table
 from priorly.cli.models import ALL_OTHERS, column_of, given_columns
 from priorly.cli.net import open_network
-from priorly.cli.output import about, print_json, print_sections, say
+from priorly.cli.output import print_json, print_sections, say
+from priorly.cli.streams import reading
 
 if TYPE_CHECKING:
+    from priorly.data.streams import Stream
     from priorly.data.tables import Table
     from priorly.networks.network import BayesianNetwork
 
@@ -71,12 +72,11 @@ def learn(
     """Find the graph and the probabilities of a table."""
     _check_output(output, data)
     reference = None if compare is None else _open_graph(compare)
-    stream = shared.open_data(data, header, encoding, sheet)
-    with about(stream.name):
-        table = whole_table(stream)
-        options = _table_options(table, kinds, ignored, bins, weight)
+    with reading(shared.open_data(data, header, encoding, sheet)) as table:
+        head = _head(table)
+        options = _table_options(head, kinds, ignored, bins, weight)
         options |= {"score": score, "search": search, "max_parents": max_parents, "seed": seed}
-        options |= {"required": _arcs(required, table.names), "forbidden": _arcs(forbidden, table.names)}
+        options |= {"required": _arcs(required, head.names), "forbidden": _arcs(forbidden, head.names)}
         options |= {"penalty": penalty, "prior_rows": prior_rows}
         net = priorly.learn_network(table, alpha=alpha, **options)
         confidence = priorly.arc_confidence(table, bootstrap, **options) if bootstrap else None
@@ -125,7 +125,6 @@ def fit(
 ) -> None:
     """Estimate the probabilities for a given graph, by EM where cells are missing."""
     from priorly.data.files import ReadOptions
-    from priorly.data.tables import frame_table
 
     if (not arcs) == (graph is None):
         raise InputError("Give the graph either as --arc PARENT:CHILD or as --graph FILE. `net learn` finds one.")
@@ -135,16 +134,20 @@ def fit(
     if isinstance(given, priorly.BayesianNetwork):
         known = ReadOptions(expected=given.variables, as_text=set(given.variables) - set(given.bins))
     hidden = dict(map(_latent, latent or []))
-    stream = shared.open_data(data, header, encoding, sheet, base=known)
-    with about(stream.name):
-        is_small = stream.size <= stream.batch_bytes // 4
-        head = whole_table(stream) if is_small else frame_table(next(stream.batches()).frame)
+    with reading(shared.open_data(data, header, encoding, sheet, base=known)) as table:
+        head = _head(table)
         options = _table_options(head, kinds, ignored, bins, weight)
         if given is None:
             given = _arcs(arcs, [*head.names, *hidden])
         options |= {"latent": hidden, "seed": seed, "restarts": restarts, "max_steps": max_steps}
-        net = priorly.fit_network(head if is_small else stream, given, alpha, **options)
+        net = priorly.fit_network(table, given, alpha, **options)
     _finish(net, output, _described(net, output), [], json)
+
+
+def _head(data: "Table | Stream") -> "Table":
+    from priorly.data.streams import Stream
+
+    return data.head() if isinstance(data, Stream) else data
 
 
 def _check_output(output: str | None, data: list[str]) -> None:

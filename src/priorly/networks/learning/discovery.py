@@ -10,7 +10,7 @@ import polars as pl
 from priorly.base import progress
 from priorly.base.threads import map_threads
 from priorly.data.bins import Bins
-from priorly.data.tables import as_table
+from priorly.data.tables import Table
 from priorly.networks.graph import Graph
 from priorly.networks.layout import Layout
 from priorly.networks.learning.comparison import ANY, Arc, compelled, listed_arcs, spelt_out
@@ -19,7 +19,7 @@ from priorly.networks.learning.estimation import Estimator, Rows
 from priorly.networks.learning.options import check_number, check_whole, tell_if_unfinished
 from priorly.networks.learning.scores import make_score
 from priorly.networks.learning.searches import find_search
-from priorly.networks.learning.source import require_rows, weighed
+from priorly.networks.learning.source import require_rows, scan, weighed
 from priorly.networks.learning.structure import StructureLearner
 from priorly.networks.learning.variables import BinOptions, Kinds, Variables, renumber
 from priorly.networks.network import BayesianNetwork
@@ -139,21 +139,26 @@ class _Task(NamedTuple):
     ) -> "_Task":
         check_whole("seed", 0 if seed is None else seed, 0)
         searching = find_search(search)
-        table, names, weights = weighed(as_table(data), sample_weight)
-        require_rows(table)
-        scoring = make_score(score, table.rows if weights is None else weights.sum(), penalty, prior_rows)
+        make_score(score, 1, penalty, prior_rows)  # Refuses a bad option before a long read.
         must, must_not = (listed_arcs(() if arcs is None else arcs) for arcs in (required, forbidden))
-        Graph(names, [()] * len(names)).indices(name for arc in must + must_not for name in arc if name != ANY)
 
-        variables = Variables.chosen(table, names, weights, columns, bins, {name for arc in must for name in arc})
-        variables.require_kept(must)
-        must, must_not = spelt_out(must, variables.names), spelt_out(must_not, variables.names)
-        kept = set(variables.names)
-        constraints = Constraints.of(variables.names, must, filter(kept.issuperset, must_not), max_parents)
-        codes = variables.encode(table)
+        def encode(sample: Table, batches: Iterable[Table]) -> tuple[Variables, Constraints, Rows]:
+            sample, names, weights = weighed(sample, sample_weight)
+            require_rows(sample)
+            Graph(names, [()] * len(names)).indices(name for arc in must + must_not for name in arc if name != ANY)
+            variables = Variables.chosen(sample, names, weights, columns, bins, {name for arc in must for name in arc})
+            variables.require_kept(must)
+            kept = variables.names
+            barred = filter(set(kept).issuperset, spelt_out(must_not, kept))
+            constraints = Constraints.of(kept, spelt_out(must, kept), barred, max_parents)
+            parts = (weighed(batch, sample_weight) for batch in batches)
+            coded = [Rows(variables.encode(part), 1.0 if own is None else own) for part, _, own in parts]
+            return variables, constraints, Rows.joined(coded)
+
+        variables, constraints, rows = scan(data, encode, whole=not isinstance(sample_weight, str | None))
+        scoring = make_score(score, rows.total, penalty, prior_rows)
         states, orders = variables.finished()
-        renumber(codes, orders)
+        renumber(rows.codes, orders)
         Layout.of(Graph(variables.names, constraints.required), variables.sizes)  # Refuses tables past the limit.
         learner = StructureLearner(variables.names, variables.sizes, scoring, searching, constraints)
-        rows = Rows(codes, 1.0 if weights is None else weights)
         return cls(rows, states, variables.bins, learner, np.random.default_rng(seed))

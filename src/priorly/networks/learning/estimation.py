@@ -59,7 +59,12 @@ class Rows(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Rows"]) -> "Rows":
-        return cls(np.hstack([part.codes for part in parts]), np.concatenate([part.row_weights() for part in parts]))
+        if len(parts) == 1:
+            return parts[0]
+        codes = np.hstack([part.codes for part in parts])
+        if all(isinstance(part.weights, float) and part.weights == 1 for part in parts):
+            return cls(codes)
+        return cls(codes, np.concatenate([part.row_weights() for part in parts]))
 
 
 def family_counts(rows: Rows, sizes: Ints, graph: Graph) -> Floats:
