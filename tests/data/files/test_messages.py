@@ -25,6 +25,11 @@ def test_words_are_read_and_not_their_encoding(words, cte, charset):
     assert words(mail("免费领取", "大奖 café", cte=cte, charset=charset)) == "大奖 café\nann@example.org\n免费领取"
 
 
+@pytest.mark.parametrize("end", [b"\r\n", b"\r"])
+def test_other_line_ends(words, end):
+    assert words(bytes(mail("a\nb")).replace(b"\n", end)) == words(mail("a\nb"))
+
+
 def test_a_subject_in_raw_bytes(words):
     assert words("Subject: 大奖\nContent-Type: text/plain; charset=gb2312\n\n喆".encode("gbk")) == "大奖\n喆"
 

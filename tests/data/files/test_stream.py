@@ -125,17 +125,6 @@ def test_what_one_piece_learns_reaches_the_others(late):
     assert stream.pieces(700)[0].read().frame["x"][0] == "7"
 
 
-@pytest.mark.parametrize("name", ["table.csv", "table.csv.gz"])
-def test_a_sample_spans_a_sorted_file(write, name):
-    path = write("n,label\n" + "".join(f"{n},{'abcd'[n // 10_000]}\n" for n in range(40_000)), name)
-    sample = TableStream(path, batch_bytes=20_000).sample(2000)
-    assert sample.frame.height == 2000
-    assert sample.frame["n"].is_sorted()
-    assert all(400 < count < 600 for count in sample.frame["label"].value_counts()["count"])
-    assert sample.place(1234).endswith(f"line {sample.frame['n'][1234] + 2}")
-    assert TableStream(path).sample(10**6).frame.equals(read_table(path))
-
-
 def test_limits(write, monkeypatch):
     monkeypatch.setattr(limits, "FREE_EXPANSION", 10_000)
     with pytest.raises(InputError, match="unpacks to over 500 times its size"):
@@ -151,3 +140,7 @@ def test_limits(write, monkeypatch):
 def test_decimal_commas_throughout_a_long_file(write, last, value):
     cells = TableStream(write("n;x\n" + "1;0,5\n" * 300 + f"1;{last}\n"), batch_bytes=500).read().frame["x"]
     assert cells.to_list() == [0.5] * 300 + [value]
+
+
+def test_a_file_cut_off_after_an_opening_quote(write):
+    assert TableStream(write("n,x\n" + "1,2\n" * 300 + '1,"'), batch_bytes=500).read().frame["x"][-1] == '"'

@@ -47,32 +47,6 @@ def _place_numbered(prefix: str, numbers: Sequence[int] | pl.Series, row: int) -
     return f"{prefix} {numbers[row]}"
 
 
-def drawn(batches: Iterable[Batch], rows: int, seed: int) -> Batch:
-    """A uniform sample in one pass: each row gets a random key, and those with the smallest keys stay."""
-    import numpy as np
-
-    random, keys, kept = np.random.default_rng(seed), np.empty(0), []
-    origins: list[Place] = []
-    starts, indices = [0], np.empty(0, np.int64)
-    for batch in batches:
-        height = batch.frame.height
-        origins.append(batch.place)
-        keys = np.concatenate([keys, random.random(height)])
-        indices = np.concatenate([indices, np.arange(starts[-1], starts[-1] + height)])
-        starts.append(starts[-1] + height)
-        kept.append(batch.frame)
-        if len(keys) > rows:
-            staying = np.sort(np.argpartition(keys, rows)[:rows])
-            keys, indices = keys[staying], indices[staying]
-            # Without a copy, the strings that stay would keep all of their batch's text in memory.
-            kept = [pl.DataFrame.deserialize(pl.concat(kept)[staying].serialize())]
-    return Batch(pl.concat(kept), partial(_place_drawn, starts[:-1], origins, indices.tolist()))
-
-
-def _place_drawn(starts: list[int], places: list[Place], indices: list[int], row: int) -> str:
-    return _place_among(starts, places, indices[row])
-
-
 def gathered(batches: Iterable[Batch], least_bytes: int) -> Iterator[Batch]:
     """The batches, with runs of small ones joined, as from a thousand files of one message each."""
     run: list[Batch] = []

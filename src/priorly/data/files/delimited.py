@@ -191,7 +191,7 @@ class Delimited(LineReader):
                 separator=self.dialect.separator,
                 quote_char='"' if self.dialect.quotes else None,
             )
-        except pl.exceptions.PolarsError:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):  # A lone quote among numbers panics.
             return None
         return None if frame[:, -1].has_nulls() and not self._is_rectangular(block, frame) else frame
 

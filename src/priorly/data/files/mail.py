@@ -41,6 +41,8 @@ class MessageText:
 
     def _mail(self, data: bytes) -> list[str]:
         data = data.removeprefix(b"\xef\xbb\xbf")
+        if b"\n" not in data:
+            data = data.replace(b"\r", b"\n")
         # The parser is slow, and needs to see the body only where that is in parts.
         end = found.end() if (found := re.search(rb"(?:^|\n)\r?\n", data)) else len(data)
         parts: list[str] = []

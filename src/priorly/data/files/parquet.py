@@ -37,16 +37,9 @@ class Parquet(Reader):
     def size(self) -> int:
         return round(len(self.rows) * self.row_bytes)
 
-    @property
-    def can_be_cut(self) -> bool:
-        return True
-
     def cut(self, piece_bytes: int) -> list[Self]:
         step = max(int(piece_bytes / self.row_bytes), 1)
         return [self._over(self.rows[at : at + step]) for at in range(0, len(self.rows), step)] or [self]
-
-    def beginning(self, size: int) -> Self:
-        return self._over(self.rows[: max(int(size / self.row_bytes), 1)])
 
     def check_fits_memory(self, cells: int) -> None:
         limits.check_expansion(self.source.name, self.source.size, len(self.rows) * self.width)

@@ -38,14 +38,6 @@ class Reader(ABC):
         """Readers that together give the same rows, in order."""
         return [self]
 
-    @property
-    def can_be_cut(self) -> bool:
-        return False
-
-    def beginning(self, size: int) -> Self:
-        """A reader of about the first so many bytes."""
-        return self.cut(size)[0]
-
     def is_optional(self, column: str) -> bool:
         """Whether the other files of a table may lack this column, or this one a column of theirs."""
         return False
@@ -66,16 +58,8 @@ class LineReader(Reader):
     def size(self) -> int:
         return self.body.size
 
-    @property
-    def can_be_cut(self) -> bool:
-        return not self.body.source.is_gzipped
-
     def cut(self, piece_bytes: int) -> list[Self]:
-        return [self._over(part) for part in self._parts(piece_bytes)] if self.can_be_cut else [self]
-
-    def beginning(self, size: int) -> Self:
-        block = next(self.body.blocks(size, self.unfinished), None)
-        return self._over(self.body.part(block.start, block.stop)) if block else self
+        return [self] if self.body.source.is_gzipped else [self._over(part) for part in self._parts(piece_bytes)]
 
     def _over(self, body: TextFile) -> Self:
         piece = copy(self)

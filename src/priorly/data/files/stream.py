@@ -12,7 +12,7 @@ from priorly.base.atomic import FilePath
 from priorly.base.errors import notify, quoted
 from priorly.base.threads import thread_count
 from priorly.data.files import limits
-from priorly.data.files.batch import Batch, Place, drawn, gathered, joined
+from priorly.data.files.batch import Batch, Place, gathered, joined
 from priorly.data.files.column_types import ColumnTypes
 from priorly.data.files.dates import AMBIGUOUS
 from priorly.data.files.formats import open_reader
@@ -27,7 +27,6 @@ Result = TypeVar("Result")
 Sources = FilePath | Iterable[FilePath]
 
 BATCH_BYTES = 16 * limits.MEGABYTE
-_SAMPLED_PLACES = 32
 
 
 class _Retyped(BaseException):
@@ -115,20 +114,6 @@ class TableStream:
         """Learn the types that a piece has met. Where this changes `schema`, the other pieces need reading again."""
         self._types.adopt(piece._types)
         self._layout.adopt(piece._layout, piece._readers[0], self._types)
-
-    def sample(self, rows: int, seed: int = 0) -> Batch:
-        """At most so many rows, drawn across the whole input and kept in order; all of them if there are no more.
-
-        Of large files that can be cut, only short stretches at even distances are parsed.
-        """
-        stretch = max(self.batch_bytes // _SAMPLED_PLACES, 1)
-        step = self.size // (2 * self.batch_bytes)
-        part = copy(self)
-        if step > 1 and all(reader.can_be_cut for reader in self._readers):
-            distance = stretch * step
-            pieces = (piece for reader in self._readers for piece in reader.cut(distance))
-            part._readers = [piece.beginning(max(piece.size // step, 1)) for piece in pieces]
-        return part.scan(lambda batches: drawn(batches, rows, seed))
 
     def _pass(self) -> Iterator[Batch]:
         done, total = 0, self.size
