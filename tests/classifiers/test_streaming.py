@@ -107,6 +107,16 @@ def test_unlabelled_rows_are_told_of_once(tmp_path, make):
     assert_alike(model, in_memory(model, rows, sample_weight="w"), rows)
 
 
+def test_a_rare_class_has_its_say_in_the_bins(tmp_path, monkeypatch):
+    monkeypatch.setattr("priorly.data.streams.sampling.SAMPLE_ROWS", 1000)
+    sizes = np.random.default_rng(0).random(20_000).round(5)
+    rows = pl.DataFrame({"size": sizes, "label": (sizes > 0.5) & (sizes < 0.503)})
+    model = pr.NaiveBayes(columns="binned").fit(stream := streamed(rows, tmp_path / "t.csv"), "label")
+    assert 0 < sum(stream.sample().table.cells("label")) < 8
+    assert model.predict(rows.filter("label")).mean() > 0.9
+    assert_alike(model, in_memory(model, rows), rows)
+
+
 def test_where_few_rows_have_labels_the_sample_is_of_those(tmp_path):
     rows = ROWS.with_columns(label=pl.when(pl.int_range(pl.len()) % 20 == 0).then("label"))
     stream = streamed(rows, tmp_path / "t.csv")

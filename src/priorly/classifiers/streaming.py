@@ -2,10 +2,12 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from priorly.base.arrays import Floats, Ints
 from priorly.base.errors import InputError, quietly
 from priorly.classifiers.examples import Examples, Skipped, column_name, read_examples
 from priorly.classifiers.inputs import Groups, Inputs
@@ -19,6 +21,10 @@ if TYPE_CHECKING:
     from priorly.classifiers.classifier import Classifier
     from priorly.classifiers.learner import Learner
     from priorly.data.files import ReadOptions
+
+# A class is drawn up to this share of a sample, if it has under a fifth of that.
+_ENOUGH_SHARE = 0.05
+_RARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,23 @@ class LabelledStream:
         table = self.stream.sample().table
         with quietly():
             return read_examples(table, self.y, self.weight, known)
+
+    def with_rare_classes(self, sample: Examples) -> tuple[Examples, Ints]:
+        """Rows to choose bins and parents by, and their positions. Rare classes have more than their share there."""
+        counts, (table, positions, _) = np.bincount(sample.rows.classes), self.stream.sample()
+        enough = min(_ENOUGH_SHARE * counts.sum(), counts.max())
+        if table.thinning < 2 or counts.min() >= _RARE * enough:
+            return sample, positions
+        scales = np.append(np.minimum(counts / enough, 1), [1 / enough, np.inf])  # Then UNSEEN and MISSING.
+        column = column_name(table, self.y)
+        table, positions, _ = self.stream.tilted_sample(partial(_class_scales, column, sample.labels, scales))
+        with quietly():
+            return read_examples(table, self.y, self.weight, sample.labels), positions
+
+
+def _class_scales(column: str, labels: Levels, scales: Floats, table: Table) -> Floats:
+    cells, indices = table.distinct(column)
+    return scales[labels.codes(cells)][indices]
 
 
 def labelled(X: Any, y: Any, weight: Any, options: "ReadOptions | None" = None) -> Table | LabelledStream:
@@ -101,6 +124,8 @@ def fitted(model: "Learner", data: LabelledStream, strict: bool) -> tuple[Inputs
     examples = data.sampled()
     inputs, groups = model._planned(examples, strict)
     if counting is None or tried != _Plan.of(model, examples, inputs, groups) or not _spelt_alike(counting, examples):
+        if model._chooses_from_rows(groups):
+            examples, _ = data.with_rare_classes(examples)
         blank = blank_model(model, inputs, chosen_tally(model, examples, groups))
         counting = data.stream.total("Counting", lambda head: Counting(deepcopy(blank), data))
     tally = tally_of(counting.finished())

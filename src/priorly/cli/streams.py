@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -61,10 +62,9 @@ def _connected(address: str) -> Iterator[Any]:
         import distributed
     except ImportError as error:
         raise InputError("--cluster needs Dask. Install it with: pip install 'priorly[dask]'") from error
-    from concurrent.futures import CancelledError
-
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     with ExitStack() as stack:
+        logging.disable(logging.ERROR)  # Dask logs what is said below, with tracebacks.
+        stack.callback(logging.disable, logging.NOTSET)
         scheduler = stack.enter_context(_local_cluster()) if address == "local" else address
         try:
             client = stack.enter_context(
@@ -85,9 +85,12 @@ def _connected(address: str) -> Iterator[Any]:
 
 
 def _local_cluster() -> Any:
-    """A process for each core, on loopback alone."""
+    """A process for each core, on loopback alone. Ctrl-C is left to this process, which then closes them."""
+    import dask
     from distributed import LocalCluster
 
+    # Dask's own setting hands each batch's memory back to the system, only to fault it in again.
+    dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
     return LocalCluster(
         n_workers=thread_count(),
         threads_per_worker=1,
@@ -95,6 +98,7 @@ def _local_cluster() -> Any:
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
         silence_logs=logging.CRITICAL,
+        preload="import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)",
         env={"PRIORLY_THREADS": "1", "POLARS_MAX_THREADS": "1"},
     )
 

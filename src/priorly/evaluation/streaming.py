@@ -82,12 +82,13 @@ def cross_validated(
     numbers = dealer.dealt(sample, data.stream.sample().positions)
     if len(np.unique(numbers)) < dealer.folds:
         raise InputError(f"The table has too few different rows for {dealer.folds:,} folds. Ask for fewer.")
-    halves = [folds[: len(folds) // 2], folds[len(folds) // 2 :]] if model._chooses_from_rows(groups) else [folds]
-    blanks = []
+    halves, choosing, labels = [folds], [sample], sample.labels
+    if model._chooses_from_rows(groups):
+        tilted, positions = data.with_rare_classes(sample)
+        halves, labels = [folds[: len(folds) // 2], folds[len(folds) // 2 :]], tilted.labels
+        choosing = [tilted.part(np.flatnonzero(~np.isin(dealer.dealt(tilted, positions), half))) for half in halves]
     with quietly():
-        for half in halves:
-            others = sample.part(np.flatnonzero(~np.isin(numbers, half))) if len(halves) > 1 else sample
-            blanks.append(blank_model(model, inputs, chosen_tally(model, others, groups).blank(sample.labels)))
+        blanks = [blank_model(model, inputs, chosen_tally(model, rows, groups).blank(labels)) for rows in choosing]
         counts = data.stream.total("Counting", lambda head: _FoldCounts(blanks, halves, dealer, data))
         every = reduce(united, counts.models[0])
         tallies = [

@@ -30,7 +30,7 @@ def test_a_sample_does_not_depend_on_the_batches(tmp_path, small_sample):
 
 
 def test_long_rows_are_bounded_by_their_bytes(tmp_path, monkeypatch):
-    monkeypatch.setattr(sampling, "SAMPLE_BYTES", 100_000)
+    monkeypatch.setattr(sampling, "SAMPLE_BYTES", 192_000)
     long = pl.DataFrame({"row": np.arange(5000), "word": ["x" * 92] * 5000})
     assert 900 <= streamed(long, tmp_path / "t.csv").sample().table.rows <= 1000
 

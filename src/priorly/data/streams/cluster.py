@@ -3,6 +3,7 @@
 Every task is a pure function of its inputs, so Dask can run one again after losing a worker, and it counts once.
 """
 
+import itertools
 import pickle
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -25,7 +26,8 @@ _PIECE_BYTES = 128 * MEGABYTE
 _PIECES_A_THREAD = 4
 _BRANCHES = 4
 _HEAD_ROWS = 20_000
-_SECONDS_BETWEEN_LOOKS = 0.05
+_SECONDS_BETWEEN_LOOKS = 0.02
+_LOOKS_BETWEEN_ROLL_CALLS = 100
 # Workers that meet one oddity in different cells word it differently.
 _MOST_NOTICES = 5
 
@@ -190,11 +192,13 @@ class ClusterFiles(FileStream):
         root, *counts = self._client.compute([_tree(outcomes), *(outcome.rows for outcome in outcomes)])
         waiting = {count: sum(piece.size for _, piece in run) for count, run in zip(counts, runs, strict=True)}
         with counting_rows(title, size) as passed:
-            while not root.done():
+            for look in itertools.count(1):
+                if root.done():
+                    break
                 time.sleep(_SECONDS_BETWEEN_LOOKS)
                 if done := [count for count in waiting if count.done()]:
                     passed(sum(self._client.gather(done)), sum(map(waiting.pop, done)))
-                elif self._client.status == "running" and not self._client.scheduler_info()["workers"]:
+                elif look % _LOOKS_BETWEEN_ROLL_CALLS == 0 and not self._client.nthreads():
                     progress.remark("The cluster has lost all its workers. The work goes on when one joins.")
         outcome: _Outcome = root.result()
         return outcome

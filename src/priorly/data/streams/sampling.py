@@ -12,9 +12,13 @@ from priorly.data.streams.parts import Part
 from priorly.data.tables import Table, as_table
 
 SAMPLE_ROWS = 200_000
-SAMPLE_BYTES = 32 << 20
+SAMPLE_BYTES = 64 << 20
 
 _FEWEST_ROWS = 2000
+_THINNED_ROWS = 1 << 15
+
+# For each row, how many times less likely it is to be drawn than usual: 0.1 is ten times likelier, and infinity never.
+Scales = Callable[[Table], Floats]
 
 
 class Sample(NamedTuple):
@@ -26,24 +30,25 @@ class Sample(NamedTuple):
 class Draw:
     """Each row has a key that follows from its position, and the rows whose keys are under a falling cutoff stay."""
 
-    def __init__(self, required: str | None = None) -> None:
-        """Only the rows that have a value in the `required` column are drawn from."""
-        self._required = required
+    def __init__(self, scales: Scales | None = None) -> None:
+        self._scales = scales
         self._cutoff, self._seen, self._bytes = 1.0, 0, 0
         self._frames: list[Any] = []
         self._positions: list[Ints] = []
+        self._keys: list[Floats] = []
 
     def add(self, part: Part) -> None:
         rows, positions = part.table.rows, part.positions()
-        if rows and part.likely_rows and not self._required:  # This spares copying rows that would soon be dropped.
+        keys = _keys(positions)
+        if self._scales is not None:
+            keys *= self._scales(part.table)
+            rows = int(np.isfinite(keys).sum())
+        elif rows and part.likely_rows:  # This spares copying rows that would soon be dropped again.
             self._cutoff = min(self._cutoff, max(2 * SAMPLE_ROWS / part.likely_rows, _FEWEST_ROWS / rows))
-        picked = _keys(positions) < self._cutoff
-        if self._required:
-            present = part.table.series(self._required).is_not_null().to_numpy()
-            rows, picked = int(present.sum()), picked & present
         self._seen += rows
+        picked = keys < self._cutoff
         if picked.any() or not self._frames:
-            self._keep(_taken(part.frame, picked), positions[picked])
+            self._keep(_taken(part.frame, picked), positions[picked], keys[picked])
             self._thin_if_full()
 
     def combine(self, other: Self) -> None:
@@ -52,22 +57,23 @@ class Draw:
         self._bytes += other._bytes
         self._frames += other._frames
         self._positions += other._positions
+        self._keys += other._keys
         self._thin_if_full()
 
     def finished(self, place: Callable[[int], str]) -> Sample:
         """The rows in the input's order. `place` names a position."""
         self._thin()
-        table, positions = as_table(self._frames[0]), self._positions[0]
+        frame, positions = self._frames.pop(), self._positions[0]
+        table = as_table(frame.rechunk() if isinstance(frame, pl.DataFrame) else frame)
         table.place = lambda row: place(int(positions[row]))
         table.thinning = self._seen / table.rows if table.rows else 1
-        return Sample(table, positions, table.rows == self._seen and not self._required)
+        return Sample(table, positions, table.rows == self._seen and self._scales is None)
 
-    def _keep(self, frame: Any, positions: Ints) -> None:
+    def _keep(self, frame: Any, positions: Ints, keys: Floats) -> None:
         self._frames.append(frame)
         self._positions.append(positions)
-        self._bytes += int(
-            frame.estimated_size() if isinstance(frame, pl.DataFrame) else frame.memory_usage(deep=True).sum()
-        )
+        self._keys.append(keys)
+        self._bytes += _size(frame)
 
     def _room(self) -> int:
         held = sum(map(len, self._positions))
@@ -78,14 +84,15 @@ class Draw:
             self._thin()
 
     def _thin(self) -> None:
-        positions, room = np.concatenate(self._positions), self._room()
-        keys = _keys(positions)
+        positions, keys, room = np.concatenate(self._positions), np.concatenate(self._keys), self._room()
         if len(keys) > room:
             self._cutoff = min(self._cutoff, float(np.partition(keys, room)[room]))
         staying = keys < self._cutoff
-        frame = _taken(_stacked(self._frames), staying)
-        self._frames, self._positions, self._bytes = [], [], 0
-        self._keep(frame, positions[staying])
+        held = _stacked(self._frames)
+        spans = [slice(at, at + _THINNED_ROWS) for at in range(0, len(keys) or 1, _THINNED_ROWS)]
+        frame = _stacked([_taken(held[span], staying[span]) for span in spans])
+        self._frames, self._positions, self._keys, self._bytes = [], [], [], 0
+        self._keep(frame, positions[staying], keys[staying])
 
 
 def _keys(positions: Ints) -> Floats:
@@ -94,11 +101,23 @@ def _keys(positions: Ints) -> Floats:
     return np.asarray(bits.view(np.int64) * 2.0**-53, np.float64)
 
 
+def _size(frame: Any) -> int:
+    """Text counts twice, since thinning it takes a further copy."""
+    if isinstance(frame, pl.DataFrame):
+        return int(
+            frame.estimated_size() + sum(column.estimated_size() for column in frame if column.dtype == pl.String)
+        )
+    return int(frame.memory_usage(deep=True).sum())
+
+
 def _taken(frame: Any, rows: Flags) -> Any:
     if not isinstance(frame, pl.DataFrame):
         return frame.loc[rows]
+    taken = frame.filter(rows) if frame.width else frame
+    if all(dtype.is_numeric() for dtype in taken.dtypes):
+        return taken
     # Without a copy, the strings that stay would keep all of their batch's text in memory.
-    return pl.DataFrame.deserialize(frame.filter(rows).serialize()) if frame.width else frame
+    return pl.DataFrame.deserialize(taken.serialize())
 
 
 def _stacked(frames: list[Any]) -> Any:

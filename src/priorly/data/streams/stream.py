@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from priorly.base.arrays import Array
+from priorly.base.arrays import Array, Floats
 from priorly.data.streams.parts import Part, Summed, added, peeked
-from priorly.data.streams.sampling import Draw, Sample
+from priorly.data.streams.sampling import Draw, Sample, Scales
 from priorly.data.tables import Names, Table
 
 Result = TypeVar("Result")
@@ -64,8 +65,12 @@ class Stream(ABC):
         """Where most of the sample has no value in this column, draw it again from the rows that have one."""
         table, _, is_whole = self.sample()
         if not is_whole and table.series(column).count() < _FEW_VALUES * table.rows:
-            drawn = self.total("Sampling", lambda head: Draw(column)).finished(self.place)
+            drawn = self.tilted_sample(partial(_never_if_empty, column))
             self._sample = drawn if drawn.table.rows else self._sample
+
+    def tilted_sample(self, scales: Scales) -> Sample:
+        """Another sample, in a pass of its own, for which some rows are likelier than others."""
+        return self.total("Sampling", lambda head: Draw(scales)).finished(self.place)
 
     @property
     def is_sampled(self) -> bool:
@@ -78,3 +83,7 @@ class Stream(ABC):
     def joined(self, column: Any, role: str) -> Any:
         """How a batch finds its labels or weights, which may be a column's name. Anything else is given back."""
         return column
+
+
+def _never_if_empty(column: str, table: Table) -> Floats:
+    return np.where(table.series(column).is_null().to_numpy(), np.inf, 1.0)
