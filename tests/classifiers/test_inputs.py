@@ -194,3 +194,14 @@ def test_a_column_of_very_many_categories():
     for table in (codes[:, None], pl.DataFrame({"x": codes}).select("k" + pl.col("x").cast(str))):
         model = pr.NaiveBayes(columns="categorical").fit(table, codes % 3)
         assert model.score(table, codes % 3) == 1
+
+
+def test_codes_match_after_a_spreadsheet_has_dropped_their_zeros():
+    model = pr.NaiveBayes(alpha=0).fit([{"zip": "01234"}, {"zip": "07"}, {"zip": "7"}], ["01", "02", "01"])
+    assert model.predict([{"zip": 1234}, {"zip": "1234.0"}, {"zip": "07"}, {"zip": 7}]).tolist() == [
+        "01",
+        "01",
+        "02",
+        "01",
+    ]
+    assert model.partial_fit([{"zip": "1234"}], [2]).class_count_.tolist() == [2, 2]

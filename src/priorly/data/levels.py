@@ -18,7 +18,7 @@ UNSEEN = -2
 _NUMBERS = {int, float, bool}
 _SYNONYMS = {"true": "1", "false": "0", "1": "true", "0": "false"}
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0x200B: None, 0xFEFF: None}
-_WHOLE_DECIMAL = re.compile(r"(-?\d+)[.,]0+")
+_WHOLE = re.compile(r"(-?)0*(\d+)(?:[.,]0+)?")
 
 
 def spelling(cell: Any) -> str:
@@ -71,6 +71,7 @@ class Levels:
         # Spellings are indexed only when a cell is not found as it stands, which numbers seldom need.
         self._by_key: dict[str, int] = {}
         self._by_folded: dict[str, int] = {}
+        self._by_number: dict[str, int] = {}
         self._indexed = 0
         self.are_numbers = _NUMBERS.issuperset(map(type, self.values))
 
@@ -110,6 +111,7 @@ class Levels:
         twin = Levels(exact=self.exact)
         twin.values, twin.declared, twin.known = self.values.copy(), self.declared.copy(), self.known.copy()
         twin._by_key, twin._by_folded = self._by_key.copy(), self._by_folded.copy()
+        twin._by_number = self._by_number.copy()
         twin._indexed, twin.are_numbers = self._indexed, self.are_numbers
         return twin
 
@@ -191,6 +193,8 @@ class Levels:
             self._by_key.setdefault(text if self.exact else key, code)
             if self.exact and self._by_folded.setdefault(key, code) != code:
                 self._by_folded[key] = UNSEEN
+            if (number := _number(key)) and self._by_number.setdefault(number, code) != code:
+                self._by_number[number] = UNSEEN
         self._indexed = len(self.values)
 
     def _resembling(self, cell: Any, key: str, learning: bool) -> int:
@@ -198,10 +202,16 @@ class Levels:
         by_folded = self._by_folded if self.exact else self._by_key
         if key in by_folded and not (learning and isinstance(cell, str)):
             return by_folded[key]
-        whole = _WHOLE_DECIMAL.fullmatch(key)
-        code = by_folded.get(whole[1] if whole else _SYNONYMS.get(key, ""), UNSEEN)
+        if (code := self._by_number.get(_number(key), UNSEEN)) >= 0:  # A spreadsheet makes 1 of 01, and pandas 1.0.
+            return code
+        code = by_folded.get(_SYNONYMS.get(key, ""), UNSEEN)
         both_text = code >= 0 and isinstance(cell, str) and isinstance(self.values[code], str)
         return UNSEEN if both_text else code
+
+
+def _number(key: str) -> str:
+    whole = _WHOLE.fullmatch(key)
+    return whole[1] + whole[2] if whole else ""
 
 
 def _tidy(cell: Any) -> Any:
