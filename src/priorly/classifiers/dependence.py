@@ -7,7 +7,7 @@ from priorly.base.errors import InputError, notify, quoted, unknown
 from priorly.classifiers.classifier import Classifier
 from priorly.classifiers.early import KeptRows
 from priorly.classifiers.examples import column_name
-from priorly.classifiers.inputs import Groups, _given_kinds
+from priorly.classifiers.inputs import Groups, given_kinds
 from priorly.data.bins import Bins
 from priorly.data.categories import Categories
 from priorly.data.levels import Levels
@@ -57,7 +57,7 @@ class OneDependence(Classifier):
         """The groups, with bins for the numbers that the user has not declared Gaussian."""
         if self.columns is not None and not isinstance(self.columns, Mapping):
             return groups
-        given, regrouped = _given_kinds(table, self.columns or {}, strict=False), Groups()
+        given, regrouped = given_kinds(table, self.columns or {}, strict=False), Groups()
         for kind, names in groups:
             if isinstance(kind, Gaussian):
                 regrouped.append((Binned(), tuple(name for name in names if name not in given)))

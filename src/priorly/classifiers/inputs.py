@@ -8,15 +8,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-import polars as pl
-
 from priorly.base.archive import State, require
 from priorly.base.errors import InputError, counted, listed, notify_once, quoted, suggestion
 from priorly.classifiers.examples import column_name
 from priorly.data.inference import infer_kinds
 from priorly.data.tables import WEIGHT_COLUMN, Names, Table
 from priorly.data.tables.columns import Columns, Row
-from priorly.data.tables.conversion import parsed_text
+from priorly.data.tables.dates import packed_dates, restored_dates
 from priorly.distributions.factor import Kind
 from priorly.distributions.kinds import as_kind, stored_names
 
@@ -25,8 +23,6 @@ Groups = list[tuple[Kind, Names]]
 # What a folder or a file of messages is read as, whatever the model's own table called these columns.
 _MESSAGE_COLUMNS = (("text",), ("text", "label"))
 _LISTS = ("used", "left_out", "identifiers", "aside", "dates", "packed_dates")
-_EITHER_ORDER = r"^(0?[1-9]|1[0-2])[-/](0?[1-9]|1[0-2])[-/][0-9]{2}"
-_SPREADSHEET_1970, _SPREADSHEET_2100 = 25_569, 73_051
 
 
 @dataclass(frozen=True)
@@ -58,7 +54,7 @@ class Inputs:
         groups: list[tuple[Kind | None, Names]] = []
         unsettled = names
         if isinstance(given, Mapping):
-            kinds = _given_kinds(table, given, strict)
+            kinds = given_kinds(table, given, strict)
             groups = [(kinds[name], (name,)) for name in names if name in kinds]
             unsettled = tuple(name for name in names if name not in kinds)
         elif given is not None:
@@ -94,34 +90,12 @@ class Inputs:
         """The table with its columns under the names that the model knows, and dates in the form of training."""
         table = self._named(table, model, text_columns, learning)
         for name in self.dates:
-            if name in table.names and (dates := self._as_dates(table, name)) is not None:
+            if name in table.names and (dates := restored_dates(table, name, self.told)) is not None:
                 table = _with(table, {name: dates})
         for name in self.packed_dates:
-            if name in table.names and (cells := table.series(name)).dtype in (pl.Date, pl.Datetime):
-                table = _with(table, {name: cells.dt.strftime("%Y%m%d").cast(pl.Int64)})
+            if name in table.names and (numbers := packed_dates(table, name)) is not None:
+                table = _with(table, {name: numbers})
         return table
-
-    def _as_dates(self, table: Table, name: str) -> pl.Series | None:
-        """The dates of a column that had dates in training and now has numbers, as exports often make of them."""
-        cells = table.series(name)
-        if cells.dtype.is_temporal() or cells.null_count() == len(cells):
-            return None
-        if cells.dtype == pl.String and cells.str.contains(_EITHER_ORDER).all() and parsed_text(cells) is None:
-            row = cells.is_not_null().arg_true()[0]
-            raise table.fault(row, name, cells[row], "whose day or month may be first. Write dates as in 2024-03-25")
-        if not cells.dtype.is_numeric():
-            return None
-        days = cells.cast(pl.Float64).fill_nan(None)
-        packed = days.cast(pl.Int64, strict=False).cast(pl.String).str.extract("^([0-9]{8})$")
-        counted_on = days.set(~days.is_between(_SPREADSHEET_1970, _SPREADSHEET_2100), None) - _SPREADSHEET_1970
-        dates = (counted_on * 86_400e6).cast(pl.Int64).cast(pl.Datetime("us"))
-        dates = dates.fill_null(packed.str.to_datetime("%Y%m%d", time_unit="us", strict=False))
-        if len(wrong := (dates.is_null() & days.is_not_null()).arg_true()):
-            raise table.fault(wrong[0], name, cells[wrong[0]], "where a date belongs. Write dates as in 2024-03-25")
-        for row in dates.is_not_null().arg_true()[:1]:
-            example = f"{cells[row]} is {dates[row]:%Y-%m-%d}"
-            notify_once(self.told, (name, "dates"), f"The numbers in column {quoted(name)} are dates: {example}.")
-        return dates
 
     def _named(self, table: Table, model: str, text_columns: Names, learning: bool) -> Table:
         if table.partial and self.known.issuperset(table.names):
@@ -196,7 +170,7 @@ def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name)).casefold()
 
 
-def _given_kinds(table: Table, given: Mapping[Any, Any], strict: bool) -> dict[str, Kind | None]:
+def given_kinds(table: Table, given: Mapping[Any, Any], strict: bool) -> dict[str, Kind | None]:
     kinds = {}
     for key, kind in given.items():
         try:

@@ -10,7 +10,7 @@ from priorly.base.errors import InputError, quoted
 from priorly.data.levels import is_missing, spelling
 from priorly.data.tables.table import Table
 
-_MICROSECONDS_A_DAY = 86_400e6
+MICROSECONDS_A_DAY = 86_400e6
 
 
 def as_series(name: str, column: Any) -> pl.Series:
@@ -64,7 +64,7 @@ def as_numbers(table: Table, name: str, series: pl.Series) -> Array:
     if dtype in (pl.String, pl.Categorical, pl.Enum):
         return as_numbers(table, name, _parsed(table, name, series.cast(pl.String)))
     if isinstance(dtype, pl.Datetime):
-        return (series.dt.epoch("us") / _MICROSECONDS_A_DAY).to_numpy()
+        return (series.dt.epoch("us") / MICROSECONDS_A_DAY).to_numpy()
     if dtype in (pl.Duration, pl.Time):
         return (series.cast(pl.Duration("us")).to_physical() / 1e6).to_numpy()
     if dtype.is_nested():
