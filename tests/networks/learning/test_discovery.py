@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import priorly as pr
+from priorly.data.files import TableStream
 from tests.networks.learning.samples import WEATHER, draw, frame_of, random_tables, with_gaps
 from tests.shared import shared
 
@@ -46,6 +47,18 @@ def test_weighted_distinct_rows_give_the_same_graph(gaps):
     table = sample(3000, gaps)
     counted = table.group_by(table.columns, maintain_order=True).len()
     assert pr.compare_networks(pr.learn_network(counted, sample_weight="len"), ARCS).distance == 0
+
+
+def test_the_user_hears_of_weights_that_are_shares():
+    with pytest.warns(pr.Notice, match="weights sum to under 2"):
+        pr.learn_network(WEATHER, sample_weight=np.full(14, 1 / 14))
+
+
+def test_a_stream_gives_the_same_network(tmp_path):
+    table = sample(6000)
+    table.write_csv(tmp_path / "rows.csv")
+    streamed, whole = pr.learn_network(TableStream(tmp_path / "rows.csv", batch_bytes=8000)), pr.learn_network(table)
+    assert (streamed.arcs, streamed.values.tolist()) == (whole.arcs, whole.values.tolist())
 
 
 def test_constraints_hold_under_structural_em():

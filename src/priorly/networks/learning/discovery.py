@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from priorly.base import progress
+from priorly.base.errors import notify
 from priorly.base.threads import map_threads
 from priorly.data.bins import Bins
 from priorly.data.tables import Table
@@ -156,6 +157,8 @@ class _Task(NamedTuple):
             return variables, constraints, Rows.joined(coded)
 
         variables, constraints, rows = scan(data, encode, whole=not isinstance(sample_weight, str | None))
+        if rows.total < min(2, rows.codes.shape[1]):
+            notify("The weights sum to under 2, and each counts as so many rows. Scale shares to the number of rows.")
         scoring = make_score(score, rows.total, penalty, prior_rows)
         states, orders = variables.finished()
         renumber(rows.codes, orders)

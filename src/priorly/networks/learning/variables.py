@@ -54,7 +54,7 @@ class Variables:
         given = _given_kinds(table, names, kinds, dict.fromkeys(states, CATEGORICAL) | dict.fromkeys(asked, BINNED))
         picked = sample_rows(table.rows)
         sample = table if isinstance(picked, slice) else table.part(picked)
-        spread = table if table.rows <= 8 * _SPELLING_ROWS else table.spread(_SPELLING_ROWS)  # Picking rows costs too.
+        spread = table.spread(_SPELLING_ROWS)
         levels = {name: Levels.declaring(own) for name, own in states.items()}
         for name in names:
             if name not in given and not table.holds_numbers(name):
