@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from priorly.base.archive import State, require, stored_array
 from priorly.base.arrays import Array, Codes, Floats, Ints
 from priorly.base.kernels import inlined, kernel
 from priorly.base.threads import map_blocks
+
+if TYPE_CHECKING:
+    from priorly.data.tables import Table
 
 SAMPLE_ROWS = 50_000
 
@@ -78,6 +82,12 @@ class Bins:
             yield np.floor(self.edges * ticks + 1e-3).astype(np.int64).view(f"M8[{unit}]").astype(str).tolist()
         for digits in range(6, 18):
             yield [_decimal(edge, digits) for edge in self.edges.tolist()]
+
+
+def moments_of(table: "Table", name: str) -> str | None:
+    """The `moments` for a column's bins."""
+    dtype = "" if table.holds_numbers(name) else table.series(name).dtype.base_type().__name__.lower()
+    return dtype if dtype in _TICKS else None
 
 
 def _decimal(edge: float, digits: int) -> str:

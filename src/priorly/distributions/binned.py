@@ -6,12 +6,11 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from priorly.base.arrays import Ints
 from priorly.base.errors import InputError, quoted
 from priorly.base.threads import map_blocks
-from priorly.data.bins import Bins, mdl_bins, quantile_bins, sample_rows
+from priorly.data.bins import Bins, mdl_bins, moments_of, quantile_bins, sample_rows
 from priorly.data.tables import Names
 from priorly.distributions.dependence.coder import Coder
 from priorly.distributions.dependence.discrete import TreeFactor
@@ -20,7 +19,6 @@ from priorly.distributions.families import NO_COLUMN
 
 MAX_BINS = 10_000
 
-_MOMENTS: dict[object, str] = {pl.Date: "date", pl.Datetime: "datetime"}
 _CELLS_AT_ONCE = 1 << 22
 _CELLS_A_THREAD = 10_000
 
@@ -78,8 +76,7 @@ class Binned(Kind):
         blocks = map_blocks(choose, len(columns), _CELLS_A_THREAD // max(sample.table.rows, 1) + 1)
         found = dict(zip(columns, (bins for block in blocks for bins in block), strict=True))
         for name in columns:
-            if not sample.table.holds_numbers(name):
-                found[name].moments = _MOMENTS.get(sample.table.series(name).dtype.base_type())
+            found[name].moments = moments_of(sample.table, name)
         return found
 
 

@@ -139,6 +139,8 @@ def _variables_of(network: BayesianNetwork, sample: Table, names: Names, hidden:
     observed = tuple(name for name in network.variables if name not in hidden)
     if absent := [name for name in observed if name not in names]:
         raise InputError(f"The table lacks the network's variable {quoted(absent[0])}. {suggestion(absent[0], names)}")
-    bins = {name: network.bins[name] for name in observed if name in network.bins and sample.holds_numbers(name)}
+    bins = {name: network.bins[name] for name in observed if name in network.bins}
     states = {name: network.states(name) for name in observed if name not in bins}
-    return Variables.chosen(sample, observed, bins=bins, states=states)
+    variables = Variables.chosen(sample, observed, bins=bins, states=states)
+    variables.origin = network
+    return variables

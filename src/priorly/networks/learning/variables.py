@@ -9,12 +9,14 @@ import numpy as np
 
 from priorly.base.arrays import Codes, Floats, Ints
 from priorly.base.errors import InputError, listed, notify, quoted, unknown
-from priorly.data.bins import Binner, Bins, quantile_bins, sample_rows
+from priorly.data.bins import Binner, Bins, moments_of, quantile_bins, sample_rows
 from priorly.data.categories import Categories, chosen_levels
 from priorly.data.inference import IGNORE, infer_kinds
 from priorly.data.levels import Levels
 from priorly.data.tables import Names, Table
+from priorly.networks.coding import Coder
 from priorly.networks.learning.comparison import ANY
+from priorly.networks.network import BayesianNetwork
 
 Kinds: TypeAlias = str | Mapping[str, str] | None
 Binning: TypeAlias = int | Sequence[float] | Bins
@@ -32,6 +34,7 @@ class Variables:
 
     def __init__(self, names: Names, categories: Categories, bins: dict[str, Bins]) -> None:
         self.names, self.bins = names, bins
+        self.origin: BayesianNetwork | None = None  # The network that the bins come from, if any.
         self._categories = categories
         self._levels = dict(zip(categories.names, categories.levels, strict=True))
         self._has_value = np.zeros(len(names), np.bool_)
@@ -94,15 +97,23 @@ class Variables:
         if self.bins:
             binned = np.array([name in self.bins for name in self.names])
             codes = np.empty((len(self.names), table.rows), np.int32)
-            binner = Binner(list(self.bins.values()))
             for span in table.spans():
                 part = table.part(span)
-                codes[binned, span] = binner.codes(part.numbers(tuple(self.bins)))
+                codes[binned, span] = self._intervals(part)
                 if self._levels:
                     codes[~binned, span] = self._categories.codes(part, learning=True)
         else:
             codes = self._categories.codes(table, learning=True)
         self._has_value |= codes.max(axis=1, initial=-1) >= 0
+        return codes
+
+    def _intervals(self, table: Table) -> Codes:
+        """A network's binned columns may hold its intervals' names too, as its samples and filled tables do."""
+        if (network := self.origin) is None:
+            return Binner(list(self.bins.values())).codes(table.numbers(tuple(self.bins)))
+        coder = Coder(network.graph, network.layout, list(map(network.states, network.variables)), network.bins)
+        columns = {network.graph.index(name): name for name in self.bins}
+        codes: Codes = coder.rows(table, columns).T[list(columns)]
         return codes
 
     def finished(self) -> tuple[list[list[Any]], list[Ints]]:
@@ -112,7 +123,7 @@ class Variables:
         states, codes = [], []
         for name in self.names:
             if name in self.bins:
-                values: list[Any] = self.bins[name].names
+                values: list[Any] = self.bins[name].names if self.origin is None else self.origin.states(name)
                 order = list(range(len(values)))
             else:
                 values = self._levels[name].values
@@ -201,7 +212,7 @@ def _bins(sample: Table, name: str, asked: Binning, weights: Floats | None) -> B
     if isinstance(asked, Bins):
         return asked
     if isinstance(asked, Integral) and int(asked) >= 2:
-        return quantile_bins(sample.numbers((name,)).ravel(), int(asked), weights)
+        return Bins(quantile_bins(sample.numbers((name,)).ravel(), int(asked), weights).edges, moments_of(sample, name))
     try:
         edges = np.array(asked, np.float64)
     except (TypeError, ValueError):
