@@ -107,6 +107,13 @@ def test_unlabelled_rows_are_told_of_once(tmp_path, make):
     assert_alike(model, in_memory(model, rows, sample_weight="w"), rows)
 
 
+@pytest.mark.filterwarnings("error::priorly.Notice")
+def test_the_later_classes_of_a_sorted_file_cause_no_notice(tmp_path):
+    rows = ROWS.with_columns(label=pl.int_range(pl.len()) // 100)
+    stream = FileStream(TableStream(streamed(rows, tmp_path / "t.csv").files.name, batch_bytes=3000))
+    assert len(pr.NaiveBayes().fit(stream, "label").classes_) == 40
+
+
 def test_a_rare_class_has_its_say_in_the_bins(tmp_path, monkeypatch):
     monkeypatch.setattr("priorly.data.streams.sampling.SAMPLE_ROWS", 1000)
     sizes = np.random.default_rng(0).random(20_000).round(5)

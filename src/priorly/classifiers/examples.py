@@ -19,6 +19,7 @@ from priorly.data.tables.columns import Columns
 from priorly.distributions.factor import Labelled
 
 MAX_CLASSES = 10_000
+FOREIGN_LABELS = "foreign labels"
 
 
 @dataclass(frozen=True)
@@ -186,7 +187,7 @@ def _coded_labels(source: Table, name: str, known: Levels | None, told: set[obje
     if known is not None and min(len(known), len(labels) - len(known)) > 1 and found[found >= 0].min() >= len(known):
         theirs, ours = listed(labels.values[len(known) :]), listed(known.values)
         cure = "They count as other classes. If they mean the same, spell them as in training."
-        notify_once(told, "foreign labels", f"The labels {theirs} are none of the model's {ours}. {cure}")
+        notify_once(told, FOREIGN_LABELS, f"The labels {theirs} are none of the model's {ours}. {cure}")
     return labels, found.take(indices, mode="clip")
 
 

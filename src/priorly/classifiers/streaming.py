@@ -9,7 +9,7 @@ import numpy as np
 
 from priorly.base.arrays import Floats, Ints
 from priorly.base.errors import InputError, quietly
-from priorly.classifiers.examples import Examples, Skipped, column_name, read_examples
+from priorly.classifiers.examples import FOREIGN_LABELS, Examples, Skipped, column_name, read_examples
 from priorly.classifiers.inputs import Groups, Inputs
 from priorly.classifiers.tally import Tally
 from priorly.data.levels import Levels
@@ -93,6 +93,7 @@ class Counting:
     def __init__(self, model: "Learner", data: LabelledStream, draws: bool = False, takes_columns: bool = True) -> None:
         self.model, self.draw, self.skipped = model, Draw() if draws else None, Skipped()
         self._y, self._weight, self._takes_columns = data.y, data.weight, takes_columns
+        model._inputs.told.add(FOREIGN_LABELS)  # A batch of a sorted file may well hold only new classes.
 
     def add(self, part: Part) -> None:
         if self.draw is not None:
@@ -112,6 +113,7 @@ class Counting:
 
     def finished(self) -> "Learner":
         self.skipped.tell()
+        self.model._inputs.told.discard(FOREIGN_LABELS)
         self.model._tally = tally_of(self.model).without_empty_classes()
         return self.model
 

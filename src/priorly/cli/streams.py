@@ -39,7 +39,12 @@ def columns_and_target(
     data: "Table | Stream", kinds: list[str] | None, ignored: list[str] | None, target: str | None
 ) -> tuple[dict[str, Any] | None, str]:
     """A model's `columns` and its target, by a stream's first rows unless those leave them in doubt."""
+    from priorly.data.inference import is_free_text
     from priorly.data.streams import Stream
+
+    def says_little(table: "Table", name: str) -> bool:
+        cells = table.series(name)
+        return not cells.count() or (is_free_text(table, name) and cells.n_unique() == 1)
 
     def choose(table: "Table") -> tuple[dict[str, Any] | None, str]:
         return given_columns(table, kinds, ignored), target_of(table, target)
@@ -47,7 +52,7 @@ def columns_and_target(
     if not isinstance(data, Stream):
         return choose(data)
     head = data.head()
-    if target is not None or all(head.series(name).count() for name in head.names):
+    if target is not None or not any(says_little(head, name) for name in head.names):
         try:
             return choose(head)
         except InputError:
