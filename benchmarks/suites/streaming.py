@@ -18,7 +18,6 @@ from benchmarks.harness import Figure, Ratio
 GIGABYTE = 10**9
 PEER = Path(__file__).parents[1] / "peers" / "large_csv.py"
 PRIORLY = [sys.executable, "-m", "priorly"]
-ONE_THREAD = {"PRIORLY_THREADS": "1", "POLARS_MAX_THREADS": "1"}
 _BLOCK_ROWS = 200_000
 
 
@@ -121,8 +120,9 @@ def memory_at_five_gigabytes():
 
 def workers():
     """The clusters are running and have loaded the kernels, as a standing one has. The time is that of `fit`."""
-    from distributed import Client, LocalCluster
+    from distributed import Client
 
+    from priorly.cli.streams import local_cluster
     from priorly.data.files import TableStream
     from priorly.data.streams.cluster import ClusterFiles
 
@@ -134,8 +134,7 @@ def workers():
     results = []
     with mixed_file(GIGABYTE) as (path, _):
         for count in (1, 2):
-            options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "env": ONE_THREAD}
-            with LocalCluster(n_workers=count, **options) as cluster, Client(cluster) as client:
+            with local_cluster(count) as cluster, Client(cluster) as client:
                 results.append(min((fit_on(client) for _ in range(2)), key=lambda result: result[0]))
     (one, expected), (two, answer) = results
     np.testing.assert_allclose(answer, expected, atol=1e-9)

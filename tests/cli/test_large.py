@@ -52,6 +52,15 @@ def test_a_last_column_that_starts_empty_is_not_taken_for_the_target(command):
     assert json.loads(command("train rows.csv --model nb -o m.priorly --json").out)["target"] == "label"
 
 
+def test_a_local_cluster_gives_the_same_model(monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setenv("PRIORLY_THREADS", "1")
+    line = [*SMALL_BATCHES, "train", "-", "--model", "nb", "--cluster", "local", "-o", "m.priorly"]
+    done = subprocess.run(line, input=ROWS.write_csv(), capture_output=True, text=True, check=True)
+    assert "Traceback" not in done.stderr
+    assert_alike(pr.load("m.priorly"), pr.NaiveBayes().fit(ROWS, "label"), ROWS)
+
+
 def test_evaluate_covers_all_rows(command):
     folded = json.loads(command("evaluate rows.csv --model nb,tan --folds 3 --json").out)
     assert [each["rows"] for each in folded["models"]] == [4000, 4000]

@@ -70,7 +70,7 @@ def _connected(address: str) -> Iterator[Any]:
     with ExitStack() as stack:
         logging.disable(logging.ERROR)  # Dask logs what is said below, with tracebacks.
         stack.callback(logging.disable, logging.NOTSET)
-        scheduler = stack.enter_context(_local_cluster()) if address == "local" else address
+        scheduler = stack.enter_context(local_cluster(thread_count())) if address == "local" else address
         try:
             client = stack.enter_context(
                 distributed.Client(scheduler, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
@@ -89,15 +89,15 @@ def _connected(address: str) -> Iterator[Any]:
             raise InputError(f"The scheduler at {quoted(address)} went away. Start it, and train again.") from error
 
 
-def _local_cluster() -> Any:
-    """A process for each core, on loopback alone. Ctrl-C is left to this process, which then closes them."""
+def local_cluster(workers: int) -> Any:
+    """Processes of one thread each, on loopback alone. Ctrl-C is left to this process, which then closes them."""
     import dask
     from distributed import LocalCluster
 
     # Dask's own setting hands each batch's memory back to the system, only to fault it in again.
     dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
     return LocalCluster(
-        n_workers=thread_count(),
+        n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
