@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from priorly.base.arrays import Codes, Floats
+from priorly.base.arrays import Codes, Floats, Ints
 from priorly.base.em import Trace, run_em
 from priorly.base.errors import quietly
 from priorly.classifiers.examples import Examples, read_examples
@@ -202,7 +202,7 @@ def _relabelled(known: Tally, labelled: Labelled, rest: Unlabelled) -> tuple[Tal
 
 
 def out_of_fold_with_unlabelled(
-    labelled: Examples, rest: Unlabelled, groups: Groups, prior: Prior, folds: Codes, report: Tested
+    labelled: Examples, rest: Unlabelled, groups: Groups, prior: Prior, folds: Ints, report: Tested
 ) -> Floats:
     """Each labelled row's posterior, by a model of the other folds and all unlabelled rows."""
     proba = np.zeros((len(folds), len(labelled.labels)))

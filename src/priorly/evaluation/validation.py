@@ -46,11 +46,13 @@ def cross_validate(
         raise InputError(f"The model is {quoted(model)}. Give one of priorly's classifiers, such as NaiveBayes().")
     in_batches = isinstance(folds, int | np.integer) and folds >= 2 and not getattr(model, "use_unlabelled", False)
     X = model._first_table(X)
-    table = labelled(X, y, sample_weight) if in_batches else as_table(X)
-    if isinstance(table, LabelledStream):
-        if not table.stream.sample().is_whole:
-            return _cross_validate_stream(model, table, int(folds), seed, loss)
-        table, y, sample_weight = table.stream.sample().table, table.y, table.weight
+    data = labelled(X, y, sample_weight) if in_batches else as_table(X)
+    if not isinstance(data, LabelledStream):
+        table = data
+    elif data.stream.sample().is_whole:
+        table, y, sample_weight = data.stream.sample().table, data.y, data.weight
+    else:
+        return _cross_validate_stream(model, data, int(folds), seed, loss)
     rest = None
     if getattr(model, "use_unlabelled", False):
         from priorly.classifiers.unlabelled import out_of_fold_with_unlabelled, read_partly_labelled
