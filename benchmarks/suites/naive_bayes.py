@@ -257,11 +257,14 @@ def one_row():
             learner.learn_one(record, label)
         return [answer[label] for label in sorted(answer)]
 
+    def near(found, other):
+        close(found, other, 1e-3)  # river adds a small constant to each density.
+
     for width, target in ((50, 5), (10, 2)):
         records = [{f"x{column}": value for column, value in enumerate(row[:width])} for row in X.tolist()]
         makers = lambda: ours(pr.Gaussian(ddof=1)), naive_bayes.GaussianNB
         calls = (lambda make=make, records=records: stream(make, records) for make in makers)
-        yield race(f"one row of {width}: predict then learn, on a dict", "river", *calls, close, target, len(X))
+        yield race(f"one row of {width}: predict then learn, on a dict", "river", *calls, near, target, len(X))
 
 
 PEER_SCRIPT = """
