@@ -196,7 +196,9 @@ def _sorted_labels(labels: Levels, classes: Codes, known: Levels | None, target:
     if known is not None and len(labels) == before:
         return known, classes
     present = np.zeros(len(labels), np.bool_)
-    present[classes] = present[:before] = True
+    present[classes[:10_000]] = present[:before] = True
+    if not present.all():
+        present[classes] = True
     codes = sorted(np.flatnonzero(present).tolist(), key=lambda code: sort_key(labels.values[code]))
     values = [labels.values[code] for code in codes]
     _check_classes(values, len(classes), target, [labels.values[code] for code in codes if code >= before])

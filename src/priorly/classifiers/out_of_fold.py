@@ -11,7 +11,7 @@ from priorly.classifiers.inputs import Groups
 from priorly.classifiers.learner import Learner
 from priorly.classifiers.posteriors import to_probabilities
 from priorly.classifiers.tally import Tally
-from priorly.distributions.factor import Labelled
+from priorly.distributions.factor import Labelled, aligned
 
 # Hears of each fold once it is tested: its model, its rows and their probabilities.
 Tested = Callable[[Tally, Labelled, Floats], None]
@@ -29,7 +29,8 @@ def out_of_fold(model: Learner, examples: Examples, groups: Groups, folds: Ints,
     rows, count = examples.rows, int(folds.max()) + 1
     order = np.argsort(folds.astype(np.min_scalar_type(count)), kind="stable")
     bounds = np.concatenate([[0], np.cumsum(np.bincount(folds))]).tolist()
-    proba = np.zeros((rows.table.rows, rows.class_count))
+    in_order, places = np.empty((rows.table.rows, rows.class_count)), np.empty_like(order)
+    places[order] = np.arange(len(order))
 
     def within(first: int, last: int) -> Ints:
         return order[bounds[first] : bounds[last]]
@@ -38,10 +39,9 @@ def out_of_fold(model: Learner, examples: Examples, groups: Groups, folds: Ints,
         return examples.part(np.flatnonzero(folds != fold))
 
     def test(tally: Tally, fold: int) -> None:
-        picked, classes = within(fold, fold + 1), examples.labels.codes(tally.labels.values)
-        part, own = rows.part(picked), np.zeros((len(picked), rows.class_count))
-        own[:, classes] = tally.scores(part.table, to_probabilities)
-        proba[picked] = own
+        part, classes = rows.part(within(fold, fold + 1)), examples.labels.codes(tally.labels.values)
+        own = aligned(tally.scores(part.table, to_probabilities), classes, rows.class_count)
+        in_order[bounds[fold] : bounds[fold + 1]] = own
         tested(tally, part, own)
 
     if model._chooses_from_rows(groups):
@@ -49,7 +49,7 @@ def out_of_fold(model: Learner, examples: Examples, groups: Groups, folds: Ints,
         together = count if rows.table.rows * len(rows.table.names) < _SMALL_CELLS else 1
         for first in range(0, count, together):
             map_threads(lambda fold: test(model._fitted(training(fold), groups), fold), range(first, first + together))
-        return proba
+        return in_order.take(places, 0)
 
     empty = Tally(examples.labels, model._factors(groups, rows), model._prior())
     kept = range(count) if count <= _MOST_COUNTED_FOLDS else ()
@@ -73,4 +73,4 @@ def out_of_fold(model: Learner, examples: Examples, groups: Groups, folds: Ints,
         return test_between(with_folds(others, first, middle), middle, last)
 
     test_between(empty, 0, count)
-    return proba
+    return in_order.take(places, 0)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from priorly.base.arrays import Array, Codes, Flags, Floats, Ints
+from priorly.base.threads import map_threads
 from priorly.data.levels import spelling
 from priorly.data.tables import Names, Table
 from priorly.data.tables.table import factorized
@@ -61,7 +62,7 @@ def find_copies(table: Table, kinds: Mapping[str, Names], classes: Codes, weight
     >>> len(copies.first), copies.unit, len(set(copies.groups()))
     (30, 3.0, 30)
     """
-    keys = np.concatenate([row_keys(table.part(span), kinds) for span in table.spans()])
+    keys = np.concatenate(map_threads(lambda span: row_keys(table.part(span), kinds), table.spans()))
     label_bits = np.uint64(int(classes.max()).bit_length())
     keys = keys >> label_bits << label_bits | classes.astype(np.uint64)
     order = np.argsort(keys)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -54,7 +55,7 @@ def infer_kinds(table: Table, names: Names, alone: bool | None = None) -> Infere
     if isinstance(table, SparseMatrix):
         return Inference({"gaussian" if table.has_negatives() else "multinomial": names})
     if isinstance(table, Matrix) and not table.named:
-        return Inference({"categorical" if table.array.dtype == bool else "gaussian": names})
+        return Inference({"gaussian" if table.holds_numbers(names[0]) else "categorical": names})
     alone = len(names) == 1 if alone is None else alone
     may_leave_out = table.named and not alone and table.rows >= _FEWEST_ROWS_WITH_IDENTIFIERS
     inference, groups, sample = Inference(), dict[str, list[str]](), table.spread(_SAMPLE_ROWS)
@@ -164,6 +165,9 @@ def _judge_numbers(
 ) -> dict[str, str]:
     kinds = dict.fromkeys(names, "gaussian")
     if not names or not (may_leave_out or len(names) >= _FEWEST_COUNT_COLUMNS):
+        return kinds
+    first = sample.part(slice(0, 8)).numbers(names)
+    if not (names := tuple(compress(names, ~(first > np.floor(first)).any(axis=0)))):  # The rest are measurements.
         return kinds
     ordered = np.sort(sample.numbers(names), axis=0)
     whole = ~(ordered > np.floor(ordered)).any(axis=0)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from priorly.base.arrays import Codes, Floats
+from priorly.base.arrays import Codes, Floats, Ints
+from priorly.base.kernels import kernel
 from priorly.data.tables import Counts, Names, Table
 from priorly.distributions.factor import (
     Factor,
@@ -32,35 +33,31 @@ class Bernoulli(Kind):
 
 
 class BernoulliFactor(SumFactor):
-    """The slots of `sums` count the rows that are on and off. An encoded row lists the cells that are on or missing:
-    it is counted and scored as if all were off, and then corrected for those."""
+    """The slots of `sums` count the rows that are on and off. A row is counted and scored as if all its cells
+    were off, and then corrected for those that are on or missing."""
 
     tag = "bernoulli"
     slots = 2
 
     def chunk_rows(self, table: Table, learning: bool) -> int | None:
-        return 16 * table.chunk_rows() if learning and len(self.columns) > _MOST_LISTED**2 else None
+        return 8 * table.chunk_rows() if learning and len(self.columns) > _MOST_LISTED**2 else None
 
     def encode(self, table: Table, learning: bool) -> Counts:
-        starts, columns, values = table.without_repeats().counts(self.columns, least=-np.inf)
-        return Counts(starts, 2 * columns + np.isnan(values), (~(values <= 0)).astype(np.float64))
+        return table.without_repeats().counts(self.columns, least=-np.inf)
 
     def add(self, encoded: Counts, classes: Codes, weights: Floats) -> None:
-        listed = self.blank(self.sums.shape[2])
-        SumFactor.add(listed, encoded, classes, weights)
-        rows = np.bincount(classes, weights, self.sums.shape[2])
-        off = rows - listed.sums[:, _ON] - listed.sums[:, _MISSING]
-        self.sums[:, _ON] += listed.sums[:, _ON]
-        self.sums[:, _OFF] += np.where(off > 1e-12 * rows, off, 0)
+        _count(*encoded, classes, weights, np.bincount(classes, weights, self.sums.shape[2]), self.sums)
         self._estimates = None
 
     def score(self, encoded: Counts, log_prior: Floats, out: Floats) -> None:
         _, _, all_off, changes, zeros_off, zero_changes = self.estimates()
         out += all_off
-        add_products(*encoded, changes, out)
+        listed = Counts(encoded.starts, np.empty_like(encoded.columns), np.empty_like(encoded.values))
+        _list_slots(encoded.columns, encoded.values, listed.columns, listed.values)
+        add_products(*listed, changes, out)
         if self.alpha == 0:  # Factors of zero are counted apart, since -inf cannot be taken back.
             zeros = np.tile(zeros_off, (len(out), 1))
-            add_products(*encoded, zero_changes, zeros)
+            add_products(*listed, zero_changes, zeros)
             out[zeros > 0] = -np.inf
 
     def terms(self, row: Table, log_prior: Floats) -> list[Term]:
@@ -93,3 +90,26 @@ class BernoulliFactor(SumFactor):
 
 def _as_changes(on: Floats, off: Floats) -> tuple[Floats, Floats]:
     return off.sum(axis=0), np.stack([on - off, -off], axis=1).reshape(-1, off.shape[1])
+
+
+@kernel
+def _count(
+    starts: Ints, columns: Codes, values: Floats, classes: Codes, weights: Floats, rows: Floats, sums: Floats
+) -> None:
+    for row in range(len(classes)):
+        label, weight = np.uint32(classes[row]), weights[row]
+        for cell in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            if not values[cell] <= 0:
+                sums[np.uint32(columns[cell]), _OFF, label] -= weight
+                sums[np.uint32(columns[cell]), _ON, label] += weight if values[cell] > 0 else 0.0
+    for column in range(len(sums)):
+        for code in range(len(rows)):
+            off = sums[column, _OFF, code] + rows[code]
+            sums[column, _OFF, code] = off if off > 1e-11 * rows[code] else 0.0
+
+
+@kernel
+def _list_slots(columns: Codes, values: Floats, slots: Codes, listed: Floats) -> None:
+    for cell in range(len(columns)):
+        slots[cell] = 2 * columns[cell] + (_MISSING if values[cell] != values[cell] else _ON)
+        listed[cell] = 0.0 if values[cell] <= 0 else 1.0

@@ -24,6 +24,8 @@ from priorly.distributions.factor import (
 )
 from priorly.distributions.families import Families
 
+_MANY = 10_000
+
 
 @dataclass(frozen=True)
 class Categorical(Kind):
@@ -59,6 +61,12 @@ class CategoricalFactor(Factor[Codes]):
             levels.setdefault(name, theirs)
         copies = [column.copy() for column in levels.values()]
         return type(self)(Categories(tuple(levels), copies, self.categories.told), classes, self.alpha)
+
+    def chunk_rows(self, table: Table, learning: bool) -> int | None:
+        """Each chunk looks up its distinct strings, so a column of very many is best read in long chunks."""
+        if table.rows > _MANY and any(len(each) > _MANY and not each.are_numbers for each in self.categories.levels):
+            return max(table.chunk_rows(), (1 << 22) // (len(table.names) + self.counts.shape[1]))
+        return None
 
     def encode(self, table: Table, learning: bool) -> Codes:
         codes = self.categories.codes(table, learning)

@@ -9,7 +9,7 @@ import numpy as np
 from priorly.base.archive import State, stored_array
 from priorly.base.arrays import Codes, Floats
 from priorly.base.errors import InputError, quoted
-from priorly.base.kernels import kernel
+from priorly.base.kernels import borrowing_kernel
 from priorly.data.tables import Names, Table
 from priorly.distributions.factor import Factor, Term, aligned, never_learned, positions_of, subtracted, united
 
@@ -98,24 +98,26 @@ class MomentFactor(Factor[Floats]):
             raise table.fault(row, self.columns[column], numbers[row, column], problem)
 
 
-@kernel
+@borrowing_kernel
 def _accumulate(numbers: Floats, classes: Codes, weights: Floats, moments: Floats) -> None:
     """Welford's update. It has no branches, so that it vectorises over the columns."""
     for row in range(len(numbers)):
-        label, weight = np.uint32(classes[row]), weights[row]
+        label, weight, values = np.uint32(classes[row]), weights[row], numbers[row]
         if weight <= 0:
             continue
-        for column in range(numbers.shape[1]):
-            value, before = numbers[row, column], moments[WEIGHT, label, column]
+        totals, origins = moments[WEIGHT, label], moments[ORIGIN, label]
+        offsets, squares = moments[OFFSET, label], moments[SQUARES, label]
+        for column in range(np.uint64(len(values))):
+            value, before, origin, offset = values[column], totals[column], origins[column], offsets[column]
             present = value == value
-            origin = value if present & (before == 0) else moments[ORIGIN, label, column]
-            after = before + (weight if present else 0.0)
-            gap = (value - origin) - moments[OFFSET, label, column] if present else 0.0
+            origin = value if present & (before == 0) else origin
+            gap = (value - origin) - offset
+            gap = gap if present else 0.0
             step = gap * weight / (before + weight)
-            moments[WEIGHT, label, column] = after
-            moments[ORIGIN, label, column] = origin
-            moments[OFFSET, label, column] += step
-            moments[SQUARES, label, column] += gap * step * before
+            totals[column] = before + (weight if present else 0.0)
+            origins[column] = origin
+            offsets[column] = offset + step
+            squares[column] += gap * step * before
 
 
 def _gap(ours: Floats, theirs: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from priorly.base.arrays import Array, Codes, Floats
+from priorly.base.arrays import Array, Codes, Floats, Ints
 from priorly.base.errors import InputError
 from priorly.data.tables.table import Counts, Names, Rows, Table, factorized, plain, positional_names, row_major
 
@@ -17,10 +17,18 @@ if TYPE_CHECKING:
 class Matrix(Table):
     def __init__(self, array: Array, names: Names | None = None) -> None:
         compilable = array.dtype.isnative and array.dtype.char not in "eg"
-        self.array = array if compilable else array.astype(np.float64)
+        self._array = array if compilable else array.astype(np.float64)
+        self._picked: Ints | None = None
         self.rows = len(array)
         self.named = names is not None
         self.names = positional_names(array.shape[1]) if names is None else names
+
+    @property
+    def array(self) -> Array:
+        """Picked rows are gathered only when they are read, which is a chunk at a time and on threads."""
+        if self._picked is None:
+            return self._array
+        return self._array.take(self._picked, 0) if self._array.flags.c_contiguous else self._array[self._picked]
 
     def series(self, name: str) -> "pl.Series":
         import polars as pl
@@ -32,7 +40,7 @@ class Matrix(Table):
         return cells
 
     def holds_numbers(self, name: str) -> bool:
-        return self.array.dtype != bool
+        return self._array.dtype != bool
 
     def distinct(self, name: str) -> tuple[Sequence[Any], Codes]:
         return distinct_numbers(self._column(name))
@@ -40,16 +48,23 @@ class Matrix(Table):
     def matrix(self, names: Names) -> Array:
         if names is self.names or names == self.names:
             return self.array
-        return self.array[:, [self.position(name) for name in names]]
+        columns = [self.position(name) for name in names]
+        return self._array[:, columns] if self._picked is None else self._array[np.ix_(self._picked, columns)]
 
     def _column(self, name: str) -> Array:
-        return self.array[:, self.position(name)]
+        column = self._array[:, self.position(name)]
+        return column if self._picked is None else column[self._picked]
 
     def _floats(self, names: Names) -> Floats:
         return row_major(self.matrix(names))
 
     def _keep(self, rows: Rows) -> None:
-        self.array = self.array[rows]
+        if self._picked is not None:
+            self._picked = self._picked[rows]
+        elif isinstance(rows, slice):
+            self._array = self._array[rows]
+        else:
+            self._picked = rows
 
 
 def distinct_numbers(column: Array) -> tuple[Sequence[Any], Codes]:
@@ -83,6 +98,8 @@ class SparseMatrix(Table):
         return dense
 
     def without_repeats(self) -> Self:
+        if self._matrix.has_canonical_format:
+            return self
         twin = copy(self)
         twin._matrix, twin._span = self._matrix[self._span].copy(), slice(0, self.rows)
         twin._matrix.sum_duplicates()

@@ -12,6 +12,7 @@ from priorly.data.tables.conversion import as_numbers, as_series
 from priorly.data.tables.table import Names, Rows, Table, factorized, row_major
 
 _FEW_ROWS = 256
+_PLAIN_TYPES = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.Int16, pl.Int8, pl.UInt32, pl.UInt16, pl.UInt8}
 
 
 class Columns(Table):
@@ -22,9 +23,10 @@ class Columns(Table):
         self._columns = columns
         self._picks: tuple[Rows, ...] = ()
         self._declared: dict[int, list[Any] | None] = {}
+        self._blocks: dict[tuple[int, ...], pl.DataFrame | None] = {}
 
     def chunk_rows(self) -> int:
-        return min(1 << 16, max(1024, (1 << 21) // max(len(self.names), 1)))
+        return min(1 << 16, max(512, (1 << 20) // max(len(self.names), 1)))
 
     def series(self, name: str) -> pl.Series:
         return as_series(name, self._column(name))
@@ -38,6 +40,8 @@ class Columns(Table):
 
     def holds_numbers(self, name: str) -> bool:
         column = self._columns[self.position(name)]
+        if isinstance(column, pl.Series) and type(column.dtype) in _PLAIN_TYPES and not column.has_nulls():
+            return self.rows > 0
         if _holds(column, "iuf") and self.rows and not np.isnan(column[0]):
             return True
         if getattr(getattr(column, "dtype", None), "name", "") in ("str", "string"):
@@ -68,6 +72,12 @@ class Columns(Table):
         firsts, indices = factorized(series.hash().to_numpy())
         return series.gather(firsts).to_list(), indices
 
+    def matrix(self, names: Names) -> Array | None:
+        block = self._block(names) if self.rows > _FEW_ROWS else None
+        if block is None or len(set(block.dtypes)) > 1 or not block.dtypes[0].is_integer():
+            return None
+        return block.to_numpy() if not any(block.null_count().row(0)) else None
+
     def enumerated(self, names: Names) -> dict[str, tuple[list[Any], Array]]:
         if self.rows <= _FEW_ROWS:
             return {}
@@ -89,7 +99,21 @@ class Columns(Table):
             column = [column[row] for row in np.asarray(rows).tolist()] if listed else column[rows]
         return column
 
+    def _block(self, names: Names) -> pl.DataFrame | None:
+        """Polars columns of plain numbers as one frame, which is cut and converted in one call, not one a column."""
+        if (places := tuple(map(self.position, names))) not in self._blocks:
+            columns = [self._columns[place] for place in places]
+            plain = all(isinstance(column, pl.Series) and type(column.dtype) in _PLAIN_TYPES for column in columns)
+            distinct = plain and len({column.name for column in columns}) == len(columns) > 2
+            self._blocks[places] = pl.DataFrame(columns) if distinct else None
+        block = self._blocks[places]
+        for rows in self._picks if block is not None else ():
+            block = block.slice(rows.start, self.rows) if isinstance(rows, slice) else block[rows]
+        return block
+
     def _floats(self, names: Names) -> Floats:
+        if (block := self._block(names)) is not None:
+            return row_major(block.to_numpy() if len(set(block.dtypes)) == 1 else block.cast(pl.Float64).to_numpy())
         numbers = np.empty((len(names), self.rows))
         for place, name in enumerate(names):
             column = self._column(name)

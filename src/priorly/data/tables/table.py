@@ -70,6 +70,11 @@ class Table(ABC):
     @abstractmethod
     def _keep(self, rows: Rows) -> None: ...
 
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))  # A fifth of the time of the default, which every chunk would pay.
+        twin.__dict__.update(self.__dict__)
+        return twin
+
     def chunk_rows(self) -> int:
         return max(64, (1 << 18) // max(len(self.names), 1))
 
