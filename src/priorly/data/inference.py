@@ -167,7 +167,7 @@ def _judge_numbers(
     if not names or not (may_leave_out or len(names) >= _FEWEST_COUNT_COLUMNS):
         return kinds
     first = sample.part(slice(0, 8)).numbers(names)
-    if not (names := tuple(compress(names, ~(first > np.floor(first)).any(axis=0)))):  # The rest are measurements.
+    if not (names := tuple(compress(names, ~np.any(first > np.floor(first), 0).ravel()))):  # The rest are measurements.
         return kinds
     ordered = np.sort(sample.numbers(names), axis=0)
     whole = ~(ordered > np.floor(ordered)).any(axis=0)

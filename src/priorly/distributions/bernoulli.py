@@ -46,7 +46,8 @@ class BernoulliFactor(SumFactor):
         return table.without_repeats().counts(self.columns, least=-np.inf)
 
     def add(self, encoded: Counts, classes: Codes, weights: Floats) -> None:
-        _count(*encoded, classes, weights, np.bincount(classes, weights, self.sums.shape[2]), self.sums)
+        rows = np.asarray(np.bincount(classes, weights, self.sums.shape[2]), np.float64)
+        _count(*encoded, classes, weights, rows, self.sums)
         self._estimates = None
 
     def score(self, encoded: Counts, log_prior: Floats, out: Floats) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly.base.arrays import Array, Flags, Floats, Ints
+from priorly.base.blas import one_blas_thread
 from priorly.base.kernels import summing_kernel
 
 MOST_STEPS = 100
@@ -23,6 +24,7 @@ class Pool(NamedTuple):
     loss: float
 
 
+@one_blas_thread()
 def fit_pool(
     members: Floats,
     labels: Array,

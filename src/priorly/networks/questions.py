@@ -14,6 +14,7 @@ import polars as pl
 from priorly.base import progress
 from priorly.base.arrays import Codes, Flags, Floats
 from priorly.base.errors import ImpossibleEvidence, InputError, listed, quoted, unknown
+from priorly.base.threads import map_threads
 from priorly.data.bins import Bins
 from priorly.data.tables import WEIGHT_COLUMN, Table, as_table
 from priorly.networks.coding import Coder, Evidence
@@ -156,7 +157,9 @@ class Questions:
             if drawn[0, 0] < 0:
                 self._refuse(evidence)
             codes = np.ascontiguousarray(drawn[:count].T)
-        return pl.DataFrame([self._coder.series(variable, own) for variable, own in enumerate(codes)])
+        return pl.DataFrame(
+            map_threads(lambda variable: self._coder.series(variable, codes[variable]), range(len(codes)))
+        )
 
     def _joint_states(self, variables: list[int]) -> list[tuple[Any, ...]]:
         if not variables:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from priorly.base.blas import one_blas_thread
 from priorly.classifiers.auto.design import designed
 from priorly.classifiers.auto.remembered import remembered
 from priorly.classifiers.classifier import Classifier
@@ -38,6 +39,7 @@ class AutoBayes(Classifier):
         """Unsmoothed, so that the scale of the weights does not matter."""
         return Prior("empirical", 1.0)
 
+    @one_blas_thread()
     def _fitted(self, examples: Examples, groups: Groups) -> Tally:
         rows = examples.rows._replace(table=remembered(examples.rows.table))
         return super()._fitted(replace(examples, rows=rows), groups)

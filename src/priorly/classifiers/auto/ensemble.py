@@ -3,12 +3,14 @@
 import json
 import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, Self
 
 import numpy as np
 
 from priorly.base.archive import State, require, stored_array
 from priorly.base.arrays import Array, Codes, Floats
+from priorly.base.blas import one_blas_thread
 from priorly.base.terminal import Section
 from priorly.classifiers.auto.bag import Bag
 from priorly.classifiers.auto.chains import Chains
@@ -26,6 +28,7 @@ from priorly.distributions.kinds import KINDS, stored_names
 
 _MEMBERS: dict[str, type[Member]] = {kind.tag: kind for kind in (Chains, Trees, Discriminant, Values, Bag, Words)}
 _ROLES = {"categorical": "categorical", "text": "text", "multinomial": "multinomial", "bernoulli": "multinomial"}
+_FEW_ROWS = 32
 _CHUNK_CELLS = 1 << 22
 
 
@@ -68,7 +71,7 @@ class Ensemble(Factor[list[Any]]):
         width = len(self.grid.numbers) + (len(self._values.mixing) if self._values else 0) + 1
         if any(isinstance(member, Bag | Words) for member in self.members):
             return min(table.chunk_rows(), _CHUNK_CELLS // width + 1)
-        return min(1 << 17 if learning else 1 << 14, _CHUNK_CELLS // width + 1)
+        return min(1 << 17 if learning else min(1 << 14, max(256, (table.rows + 1) // 2)), _CHUNK_CELLS // width + 1)
 
     def encode(self, table: Table, learning: bool) -> list[Any]:
         rows = self._read(table, learning)
@@ -89,9 +92,10 @@ class Ensemble(Factor[list[Any]]):
 
     def score(self, encoded: list[Any], log_prior: Floats, out: Floats) -> None:
         out += (self.prior_weight - 1) * log_prior
-        for member, chunk in zip(self.members, encoded, strict=True):
-            if member.mixing.any():
-                member.score(chunk, log_prior, out)
+        with one_blas_thread() if len(out) > _FEW_ROWS else nullcontext():
+            for member, chunk in zip(self.members, encoded, strict=True):
+                if member.mixing.any():
+                    member.score(chunk, log_prior, out)
 
     def terms(self, row: Table, log_prior: Floats) -> list[Term]:
         rows, words = self._read(row), []

@@ -21,6 +21,7 @@ PRIOR_PRECISION = 3.0
 _QUICK_CELLS = 1 << 20
 _BLOCK_CELLS = 1 << 19
 _BLOCK_ROWS = 1000
+_CELLS_WORTH_A_THREAD = 40_000
 _MOST_WEIGHTS = 256
 
 
@@ -49,7 +50,10 @@ def fit_mixing(
             summed = found if len(found) == stop - start else found.sum(axis=0, keepdims=True)
             scores[span, :, start:stop] = summed.transpose(1, 2, 0)
 
-    map_threads(score, rows.table.spans(min(max(_BLOCK_CELLS // (size * classes), 16), _BLOCK_ROWS)))
+    block_rows = min(max(_BLOCK_CELLS // (size * classes), 16), _BLOCK_ROWS)
+    if len(importance) * size * classes > _CELLS_WORTH_A_THREAD:  # An even number of blocks suits most machines.
+        block_rows = -(-len(importance) // (2 * -(-len(importance) // (2 * block_rows))))
+    map_threads(score, rows.table.spans(block_rows))
     if own is not None:  # A class's only row cannot be told without itself, whatever the weights.
         importance = importance * (np.bincount(rows.classes, rows.weights)[rows.classes] > 1)
 

@@ -49,7 +49,7 @@ class Matrix(Table):
         if names is self.names or names == self.names:
             return self.array
         columns = [self.position(name) for name in names]
-        return self._array[:, columns] if self._picked is None else self._array[np.ix_(self._picked, columns)]
+        return self._array[:, columns] if self._picked is None else self._array[self._picked[:, None], columns]
 
     def _column(self, name: str) -> Array:
         column = self._array[:, self.position(name)]

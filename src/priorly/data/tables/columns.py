@@ -63,8 +63,13 @@ class Columns(Table):
         column = self._column(name)
         if _holds(column, "biuf"):
             return distinct_numbers(column)
-        if isinstance(column, list) or _holds(column, "OU"):
-            objects = np.fromiter(column, object, self.rows) if isinstance(column, list) else column.astype(object)
+        if _holds(column, "U") and column.itemsize:
+            letters = np.ascontiguousarray(column).view(np.uint32).reshape(self.rows, -1)
+            salts = np.random.default_rng(0).integers(2**64, size=letters.shape[1], dtype=np.uint64)
+            firsts, indices = factorized(np.einsum("rl,l->r", letters, salts))
+            return column[firsts].tolist(), indices
+        if isinstance(column, list) or _holds(column, "O"):
+            objects = np.fromiter(column, object, self.rows) if isinstance(column, list) else column
             firsts, indices = factorized(np.frombuffer(objects.tobytes(), np.uintp).astype(np.uint64))
             return objects[firsts].tolist(), indices
         series = as_series(name, column)
@@ -106,10 +111,10 @@ class Columns(Table):
             plain = all(isinstance(column, pl.Series) and type(column.dtype) in _PLAIN_TYPES for column in columns)
             distinct = plain and len({column.name for column in columns}) == len(columns) > 2
             self._blocks[places] = pl.DataFrame(columns) if distinct else None
-        block = self._blocks[places]
-        for rows in self._picks if block is not None else ():
-            block = block.slice(rows.start, self.rows) if isinstance(rows, slice) else block[rows]
-        return block
+        if (block := self._blocks[places]) is None or not self._picks:
+            return block
+        (rows,) = self._picks
+        return block.slice(rows.start, self.rows) if isinstance(rows, slice) else block[rows]
 
     def _floats(self, names: Names) -> Floats:
         if (block := self._block(names)) is not None:

@@ -1,7 +1,7 @@
 """How a text column's cells become tokens, a block at a time."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from operator import length_hint
 from typing import Any
@@ -40,7 +40,8 @@ class Reader:
 
     def tokens(self, cells: Cells) -> Tokens:
         if list not in map(type, cells):
-            tokens = tokenize(cells, self._symbols)
+            is_message = len(cells) == 1 and len(cells[0] or "") < _WORTH_A_THREAD
+            tokens = _message_tokens(cells[0], self._symbols) if is_message else tokenize(cells, self._symbols)
             return self._split_stops.removed(tokens) if self._stop_words else tokens
         tokens = Tokens.given([cell or () for cell in cells])
         return self._whole_stops.removed(tokens) if self._stop_words else tokens
@@ -52,6 +53,12 @@ class Reader:
     @cached_property
     def _whole_stops(self) -> StopWords:
         return StopWords(Tokens.given([[word] for word in self._stop_words]))
+
+
+@lru_cache(maxsize=1)
+def _message_tokens(text: str | None, symbols: bool) -> Tokens:
+    """A stream predicts a message and then learns it."""
+    return tokenize([text], symbols)
 
 
 def blocks(cells: Cells) -> list[slice]:

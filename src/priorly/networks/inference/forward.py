@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from priorly.base.arrays import Array, Codes, Floats, Ints
-from priorly.base.kernels import kernel
+from priorly.base.kernels import inlined, kernel
 from priorly.base.threads import map_threads
 from priorly.networks.inference.elimination import MISSING, SOFT
 from priorly.networks.layout import Layout
@@ -50,8 +50,8 @@ class Forward:
         """
         order = np.asarray(variables, np.int64)
         codes, log_weights = np.zeros((len(row), count), np.int32), np.zeros(count)
-        uniform = generator.random((len(order), count))
-        _draw(self.layout, self.values, self._cumulative, row, soft, order, uniform, codes, log_weights)
+        stream = generator.integers(2**64, dtype=np.uint64)
+        _draw(self.layout, self.values, self._cumulative, row, soft, order, stream, codes, log_weights)
         return codes, log_weights
 
     def sample(self, count: int, seed: int) -> Array:
@@ -103,17 +103,27 @@ class Forward:
         return Tally(np.split(shares, cuts), np.split(errors, cuts), float(total**2 / squares))
 
 
+@inlined
+def _uniform(stream: np.uint64, index: int) -> float:
+    """SplitMix64. Each number follows from its index alone, so a loop over them vectorises."""
+    bits = stream + np.uint64(index) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return float(np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(11))) * 2.0**-53
+
+
 @kernel
 def _draw(
-    layout: Layout, values: Floats, cumulative: Floats, row: Codes, soft: Floats, order: Ints, uniform: Floats,
+    layout: Layout, values: Floats, cumulative: Floats, row: Codes, soft: Floats, order: Ints, stream: np.uint64,
     codes: Codes, log_weights: Floats,
 ) -> None:  # fmt: skip
     count = codes.shape[1]
-    firsts = np.empty(count, np.uint32)
+    firsts, chances = np.empty(count, np.uint32), np.empty(count)
     for place in range(len(order)):
         variable = order[place]
-        drawn, chances, last = codes[variable], uniform[place], layout.cards[variable] - 1
+        drawn, last = codes[variable], layout.cards[variable] - 1
         for at in range(count):
+            chances[at] = _uniform(stream, place * count + at)
             firsts[at] = layout.table_starts[variable]
         for member in range(layout.starts[variable], layout.starts[variable + 1] - 1):
             parent, stride = codes[layout.members[member]], layout.strides[member]
