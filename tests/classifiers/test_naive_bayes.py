@@ -95,8 +95,11 @@ def test_a_class_without_values_takes_the_columns_mean_and_variance():
     assert chance_of_a(model, 2) == pytest.approx(densities[0] / densities.sum())
 
 
-def test_a_far_value_does_not_underflow():
-    assert fitted(a=[0, 1], b=[2, 3]).predict_proba_one({"x": 60}) == pytest.approx({"a": 0, "b": 1})
+@pytest.mark.parametrize("unit", [1, 1e-100])
+@pytest.mark.parametrize("far", [60, 1e17, 1e149])
+def test_a_far_value_does_not_underflow(far, unit):
+    model = fitted(a=[0, unit], b=[2 * unit, 3 * unit])
+    assert [chance_of_a(model, far), chance_of_a(model, -far)] == [pytest.approx(0), pytest.approx(1)]
 
 
 def test_a_row_that_every_class_rules_out_is_named():

@@ -22,7 +22,7 @@ MAX_CLASSES = 10_000
 FOREIGN_LABELS = "foreign labels"
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Examples:
     """Rows with a label and a weight. `labels` is sorted, and holds these rows' labels and the ones known before."""
 

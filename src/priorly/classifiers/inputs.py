@@ -76,7 +76,7 @@ class Inputs:
         return inputs, modelled
 
     def new_columns(self, table: Table) -> Names:
-        if table.names is self.used or self.known.issuperset(table.names):
+        if table.names == self.used or self.known.issuperset(table.names):
             return ()
         return tuple(name for name in table.names if name not in self.known and name != WEIGHT_COLUMN)
 
@@ -98,7 +98,7 @@ class Inputs:
         return table
 
     def _named(self, table: Table, model: str, text_columns: Names, learning: bool) -> Table:
-        if table.partial and self.known.issuperset(table.names):
+        if table.partial and (table.names == self.used or self.known.issuperset(table.names)):
             return table
         if not table.named:
             return table.renamed(self._by_position(table, model))

@@ -60,15 +60,17 @@ class Intake(Estimator):
         return token_column(without_index(X, TOKEN_COLUMN), TOKEN_COLUMN, single=False)
 
     def _one_row(self, x: Any, learning: bool = False) -> Table:
-        return self._matched([x] if isinstance(x, list | tuple) else _as_row(x, self._inputs.used), learning)
+        return self._matched([x] if isinstance(x, (list, tuple)) else _as_row(x, self._inputs.used), learning)
 
     def _matched(self, X: Any, learning: bool = False) -> Table:
+        if type(X) is Row and self._tally is not None:
+            return self._inputs.matched(X, type(self).__name__, (), learning)
         if not isinstance(X, Table):
             if self._tally is None:
                 X = self._first_table(X)
             elif self._inputs.named and len(used := self._inputs.used) == 1 and self._columns_of("text"):
                 X = token_column(without_index(X, used[0]), used[0], single=used[0] == TOKEN_COLUMN)
-        table = X if isinstance(X, Row) else as_table(X, self.read_options() if is_source(X) else None)
+        table = as_table(X, self.read_options() if is_source(X) else None)
         if self._tally is None:
             return table
         texts = self._columns_of("text") if table.only_text and len(self._inputs.used) > 1 else ()
@@ -89,7 +91,7 @@ class Intake(Estimator):
 def _as_row(x: Any, columns: Names) -> Table:
     if isinstance(x, str) and len(columns) == 1:
         return Row({columns[0]: x})
-    if isinstance(x, dict | Mapping):
+    if isinstance(x, (dict, Mapping)):
         return Row(x)
     table = as_table([x] if isinstance(x, str) or (isinstance(x, np.ndarray) and x.ndim == 1) else x)
     if table.rows != 1:

@@ -93,7 +93,7 @@ class Learner(Intake):
                 self._inputs = replace(self._inputs, told=set(self._inputs.told))  # Unfitted models share theirs.
                 notify_once(self._inputs.told, "unlabelled", "Rows without a label are skipped.")
                 return self
-            if tally is None or code < 0 or not isinstance(weight, int | float) or not 0 < weight < np.inf:
+            if tally is None or code < 0 or not isinstance(weight, (int, float)) or not 0 < weight < np.inf:
                 weights = None if weight is None else [weight]
                 return self if weight == 0 else self.partial_fit(table, [y], sample_weight=weights)
             rows = Labelled(table, np.array([code], np.int32), np.array([weight], np.float64), len(tally.labels))

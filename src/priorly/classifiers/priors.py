@@ -22,6 +22,7 @@ class Prior:
             raise InputError(f"alpha is {alpha!r}. Give a number from 0 up.")
         self.alpha = float(alpha)
         self.rule = dict(prior) if isinstance(prior, Mapping) else prior
+        self.smoothing = self.alpha if isinstance(prior, str) and prior == "smoothed" else 0.0
         if isinstance(prior, Mapping):
             if not all(isinstance(share, Real) and 0 < float(share) <= 1 for share in prior.values()):
                 raise InputError(f"The prior is {quoted(prior)}. Give each class a probability above 0.")
@@ -39,7 +40,3 @@ class Prior:
             if code not in shares:
                 raise InputError(f"The prior lacks the class {quoted(label)}. Add it. {suggestion(label, self.rule)}")
         return np.array([shares[code] for code in range(len(labels))], np.float64)
-
-    @property
-    def smoothing(self) -> float:
-        return self.alpha if self.rule == "smoothed" else 0.0

@@ -9,6 +9,7 @@ import numpy as np
 from priorly.base.archive import State, require, stored_array
 from priorly.base.arrays import Codes, Floats
 from priorly.base.errors import InputError, listed, quoted
+from priorly.base.kernels import borrowing_kernel
 from priorly.base.threads import map_blocks, map_threads
 from priorly.classifiers.posteriors import best_classes
 from priorly.classifiers.priors import Prior
@@ -33,8 +34,9 @@ class Tally:
 
     def log_prior(self) -> Floats:
         if self._log_prior is None:
-            shares = self.class_weights + self.prior.smoothing if self._fixed_shares is None else self._fixed_shares
-            self._log_prior = np.log(shares / sum(shares.tolist()))
+            shares, logs = self._fixed_shares, np.empty(len(self.class_weights))
+            _log_shares(self.class_weights if shares is None else shares, self.prior.smoothing, logs)
+            self._log_prior = logs
         return self._log_prior
 
     def blank(self, labels: Levels | None = None) -> "Tally":
@@ -57,6 +59,7 @@ class Tally:
     def with_factors(self, joining: Sequence[Factor[Any]]) -> "Tally":
         """A tally that also has these factors' columns, as yet without rows. It shares the factors that it can."""
         twin, classes = copy(self), len(self.labels)
+        twin.class_weights = self.class_weights.copy()
         twin.factors = factors = self.factors.copy()
         for new in joining:
             taken = {name for factor in factors for name in factor.columns}
@@ -166,11 +169,11 @@ class Tally:
         return table.spans(min(wishes, default=min(table.chunk_rows(), (1 << 22) // max(len(self.labels), 1))))
 
     def _add_chunk(self, rows: Labelled) -> None:
-        table, classes, weights, count = rows
+        table, classes, weights, _ = rows
         encoded = [factor.encode(table, True) for factor in self.factors]
         for factor, chunk in zip(self.factors, encoded, strict=True):
             factor.add(chunk, classes, weights)
-        self.class_weights = self.class_weights + np.bincount(classes, weights, count)
+        _add_weights(classes, weights, self.class_weights)
         self._log_prior = None
 
     def _score_chunk(self, table: Table, out: Floats, finish: Callable[[Floats, Table], object] | None) -> Floats:
@@ -195,3 +198,18 @@ class Tally:
 
 def _differently_grouped(factor: Factor[Any]) -> InputError:
     return InputError(f"The models treat column {quoted(factor.columns[0])} differently. {CURE_FOR_SCHEMAS}")
+
+
+@borrowing_kernel
+def _add_weights(classes: Codes, weights: Floats, totals: Floats) -> None:
+    for row in range(len(classes)):
+        totals[np.uint32(classes[row])] += weights[row]
+
+
+@borrowing_kernel
+def _log_shares(weights: Floats, smoothing: float, logs: Floats) -> None:
+    total = smoothing * len(weights)
+    for weight in weights:
+        total += weight
+    for label in range(len(weights)):
+        logs[label] = np.log((weights[label] + smoothing) / total)

@@ -14,8 +14,10 @@ from priorly.data.tables import Names
 from priorly.distributions.factor import Factor, Kind, Labelled, Section
 from priorly.distributions.moments import EPSILON, OFFSET, ORIGIN, SQUARES, WEIGHT, MomentFactor
 
-MEAN, SCALE, LOG_HEIGHT = range(3)
+MEAN, SCALE, LOG_HEIGHT, LOWEST, HIGHEST = range(5)
 
+# A number further out than so many deviations is scored as if it lay there. Rounding would make all classes tie on it.
+_FARTHEST = 1e13
 _TILE = 64
 
 
@@ -65,7 +67,7 @@ class GaussianFactor(MomentFactor):
         return sections
 
     def _estimate(self) -> Floats:
-        estimates = np.empty((3, *self.moments.shape[1:]))
+        estimates = np.empty((5, *self.moments.shape[1:]))
         _estimate(self.moments, self.setting, estimates)
         return estimates
 
@@ -90,6 +92,7 @@ def _estimate(moments: Floats, ddof: float, estimates: Floats) -> None:
                 total += weight
         overall = squares / (total - ddof if total > ddof else total) if total > 0 else 0.0
         varies = math.sqrt(overall) > 8 * EPSILON * abs(origin + offset)
+        reach = 0.0
         for label in range(classes):
             weight = moments[WEIGHT, label, column]
             mean, deviation = origin + offset, 0.0
@@ -102,6 +105,9 @@ def _estimate(moments: Floats, ddof: float, estimates: Floats) -> None:
             estimates[MEAN, label, column] = mean
             estimates[SCALE, label, column] = math.sqrt(0.5) / deviation if varies else 0.0
             estimates[LOG_HEIGHT, label, column] = -math.log(deviation * math.sqrt(2 * math.pi)) if varies else 0.0
+            reach = max(reach, abs(mean - origin) + _FARTHEST * deviation)
+        for label in range(classes):
+            estimates[LOWEST, label, column], estimates[HIGHEST, label, column] = origin - reach, origin + reach
 
 
 @kernel
@@ -115,6 +121,11 @@ def _score(numbers: Floats, estimates: Floats, out: Floats) -> None:
         for row in range(rows):
             for column in range(columns):
                 tile[column, row] = block[row, column]
+        for column in range(columns):
+            lowest, highest = estimates[LOWEST, 0, column], estimates[HIGHEST, 0, column]
+            for row in range(rows):
+                number = tile[column, row]
+                tile[column, row] = lowest if number < lowest else highest if number > highest else number
         for label in range(out.shape[1]):
             for row in range(rows):
                 sums[row] = 0.0

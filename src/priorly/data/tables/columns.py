@@ -174,13 +174,13 @@ class Row(Table):
         return True
 
     def only_row(self, names: Names) -> list[Any]:
-        return list(map(self.record.get, names))
+        return list(self.record.values() if names == self.names else map(self.record.get, names))
 
     def _floats(self, names: Names) -> Floats:
         cells = self.only_row(names)
         if _PLAIN_NUMBERS.issuperset(map(type, cells)):
             try:
-                return np.fromiter(cells, np.float64, len(cells))[None][: self.rows]
+                return np.fromiter(cells, np.float64, len(cells) * self.rows).reshape(self.rows, len(cells))
             except OverflowError:
                 pass
         return np.column_stack([as_numbers(self, name, self.series(name)) for name in names])
