@@ -1,20 +1,12 @@
-"""Damaged model files, most with valid checksums. `python -m tests.stored.damage SECONDS` tries them at length."""
+"""Damaged model files, most with valid checksums."""
 
 import io
 import json
 import random
-import sys
-import tempfile
-import time
-import warnings
 import zipfile
 from copy import deepcopy
-from pathlib import Path
 
 import numpy as np
-
-import priorly as pr
-from tests.stored import models
 
 ODD_VALUES = [None, True, -1, 0, 1, 2, 7, 10**6, 2**31, 2**70, 0.5, 1e308, float("nan"), "", "y", [], [[]], {}]
 
@@ -72,24 +64,3 @@ def damaged_copies(path, seed, count):
             for name, content in members.items():
                 archive.writestr(name, content)
         yield buffer.getvalue()
-
-
-if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    end, tried, faults = time.monotonic() + float(sys.argv[1]), 0, set()
-    target = Path(tempfile.mkdtemp()) / "damaged.priorly"
-    print(f"After a crash, its cause is {target}", flush=True)
-    while time.monotonic() < end:
-        for path in models.CURRENT.glob("*.priorly"):
-            for content in damaged_copies(path, random.getrandbits(32), 20):
-                target.write_bytes(content)
-                tried += 1
-                try:
-                    models.answers(pr.load(target))
-                except pr.InputError:
-                    pass
-                except Exception as error:
-                    if (fault := repr(error)[:60]) not in faults:
-                        faults.add(fault)
-                        print(target.rename(target.with_stem(f"fault-{len(faults)}")), path.stem, repr(error)[:200])
-    sys.exit(f"{len(faults)} faults in {tried:,} files" if faults else print(f"No fault in {tried:,} files"))
