@@ -42,9 +42,9 @@ def damaged_files(suffix, folder, dice):
 def fuzz(suffix, seconds, folder):
     path, end, faults = folder / f"damaged{suffix}", time.monotonic() + seconds, set()
     print(f"After a crash or a hang, its cause is {path}", flush=True)
-    for tried, (content, use) in enumerate(damaged_files(suffix, folder, random.Random())):
-        if time.monotonic() > end:
-            return f"{tried:,} files", faults
+    tried, files = 0, damaged_files(suffix, folder, random.Random())
+    while time.monotonic() < end:
+        tried, (content, use) = tried + 1, next(files)
         path.write_bytes(content)
         faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
         try:
@@ -55,6 +55,7 @@ def fuzz(suffix, seconds, folder):
             if (fault := repr(error)[:50]) not in faults:
                 faults.add(fault)
                 print(path.rename(path.with_stem(f"fault-{len(faults)}")), repr(error)[:200], flush=True)
+    return f"{tried:,} files", faults
 
 
 def kill(count, folder):
