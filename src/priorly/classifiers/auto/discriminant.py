@@ -209,7 +209,13 @@ class Discriminant(Member):
             own = self.squares - self.sums[first].T[:, :, None] * means[first].T[:, None, :]
             rounding = 1e-13 * abs(np.trace(self.products))  # A long stream's errors would outgrow a fixed ridge.
             own += self._borrowed() * shared[first, first] + (RIDGE + rounding) * np.eye(self.quadratic)
-            roots = np.linalg.cholesky(own)
+            try:
+                roots = np.linalg.cholesky(own)
+            except np.linalg.LinAlgError as error:
+                raise InputError(
+                    "The model's sums fit no rows: its file is damaged, or it forgot rows that it had not learned. "
+                    "Train it again."
+                ) from error
             whiteners = np.linalg.inv(roots)
             found = self._derived = _Estimates(
                 means,
