@@ -20,8 +20,6 @@ from priorly.data.levels import Levels, spelling
 from priorly.data.tables import Table
 from priorly.distributions.factor import Factor, Labelled
 
-_NUMBER_KINDS = ("binned", "gaussian", "lognormal", "poisson")
-
 
 class Learner(Intake):
     """A subclass overrides `_factors`; its whole schema and statistics live in the factors that this returns."""
@@ -109,9 +107,7 @@ class Learner(Intake):
                 return self
             examples = self._examples(data, y, sample_weight)
             tally.check_has(examples.labels)
-            early = self._early and self._early.without(examples, self._inputs.used, self._columns_of(*_NUMBER_KINDS))
-            if self._early and early is None:
-                raise InputError("These rows are not all among those learned. Forget only rows that were learned.")
+            early = self._early and warm_up.without(self, self._early, examples)
             tally.combine(tally.counted(examples.rows), sign=-1)
             self._tally, self._early = tally.without_empty_classes(), early
             if early is not None and early.labels:

@@ -49,6 +49,13 @@ def keep(model: "Learner", early: EarlyRows, examples: Examples) -> None:
     early.keep(examples, tuple(name for name in examples.inputs if name not in unwanted))
 
 
+def without(model: "Learner", early: EarlyRows, examples: Examples) -> EarlyRows:
+    used, spelt = model._inputs.used, set(model._columns_of("categorical", "text"))
+    if (left := early.without(examples, used, tuple(name for name in used if name not in spelt))) is None:
+        raise InputError("These rows are not all among those learned. Forget only rows that were learned.")
+    return left
+
+
 def _text_tally(model: "Learner") -> Tally:
     tally = model._learned()
     texts = Tally(tally.labels, [f for f in tally.factors if set(f.kinds().values()) == {"text"}], tally.prior)

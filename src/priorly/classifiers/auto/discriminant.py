@@ -8,6 +8,7 @@ import numpy as np
 
 from priorly.base.archive import State, require, stored_array
 from priorly.base.arrays import Bytes, Codes, Floats, Ints
+from priorly.base.errors import InputError
 from priorly.classifiers.auto.grid import Grid
 from priorly.classifiers.auto.member import REMAINDER, Labels, Member, Rows
 from priorly.distributions.factor import Term, aligned, never_learned
