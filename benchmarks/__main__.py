@@ -1,4 +1,4 @@
-"""Print the benchmarks as Markdown tables."""
+"""Print the benchmarks as Markdown tables: `python -m benchmarks [SUITE | SUITE.CASE]...`."""
 
 import importlib
 import os
@@ -13,6 +13,7 @@ from benchmarks import suites
 from benchmarks.harness import Absent, Ratio
 from priorly.base.errors import unknown
 
+WORST = 20
 VERSIONS = ("priorly", "numba", "numpy", "polars", "scikit-learn", "pandas", "river", "pyagrum")
 
 
@@ -30,8 +31,12 @@ def line(result):
     return "| " + " | ".join([result.work, *cells, target + ("" if met else " **missed**")]) + " |"
 
 
+def heading(title):
+    print(f"\n## {title}\n\n| work | priorly | peer | ratio | target |\n| --- | --- | --- | --- | --- |")
+
+
 def run_suite(name, wanted):
-    print(f"\n## {name}\n\n| work | priorly | peer | ratio | target |\n| --- | --- | --- | --- | --- |")
+    heading(name)
     suite = importlib.import_module(f"{suites.__name__}.{name}")
     for case in suite.CASES + (getattr(suite, "CASES_BY_NAME", []) if wanted else []):
         if wanted and case.__name__ != wanted:
@@ -39,6 +44,7 @@ def run_suite(name, wanted):
         try:
             for result in case():
                 print(line(result), flush=True)
+                yield result
         except (Absent, ModuleNotFoundError) as absent:
             print(f"| {case.__name__} | not run | absent: {absent} | | |")
 
@@ -49,11 +55,16 @@ def main(asked):
     versions = ", ".join(f"{name} {installed[name]}" for name in VERSIONS if name in installed)
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {versions}")
     known = [module.name for module in pkgutil.iter_modules(suites.__path__)]
+    results = []
     for request in asked or known:
         name, _, case = request.partition(".")
         if name not in known:
             sys.exit(str(unknown("suite", name, known)))
-        run_suite(name, case)
+        results += run_suite(name, case)
+    ratios = sorted((each for each in results if isinstance(each, Ratio)), key=lambda each: each.theirs / each.ours)
+    if len(ratios) > 2 * WORST:
+        heading("The lowest ratios")
+        print(*map(line, ratios[:WORST]), sep="\n")
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ class Categories:
     @classmethod
     def chosen(cls, table: Table, names: Names, exact: bool = False) -> "Categories":
         """Levels for the declared values, or else for those of a sample. Later values join when they are learned."""
-        sample = table.spread(_SPELLING_ROWS)
+        sample = table.spread(_SPELLING_ROWS) if table.rows > 8 * _SPELLING_ROWS else table  # Picking rows has a cost.
         levels = [chosen_levels(sample, name, exact) for name in names]
         for column, name in enumerate(names):
             if sample is not table and len(levels[column]) > sample.rows // 4:  # Or each thread would meet them all.
