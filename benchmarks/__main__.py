@@ -1,5 +1,6 @@
 """Print the benchmarks as Markdown tables: `python -m benchmarks [SUITE | SUITE.CASE]...`."""
 
+import compileall
 import importlib
 import os
 import pkgutil
@@ -51,6 +52,7 @@ def run_suite(name, wanted):
 
 def main(asked):
     warnings.simplefilter("ignore", priorly.Notice)
+    compileall.compile_dir(priorly.__path__[0], quiet=1)  # As pip does for the peers, whose processes are timed too.
     installed = {package.name.lower(): package.version for package in metadata.distributions()}
     versions = ", ".join(f"{name} {installed[name]}" for name in VERSIONS if name in installed)
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {versions}")

@@ -40,14 +40,14 @@ def data(name: str) -> Path:
 
 
 def best_time(call: Callable[[], object], budget: float = 1.0, least: int = 2) -> tuple[float, object]:
-    """The shortest time of a call, and its answer. It runs until `budget` seconds are spent after the first time."""
+    """The shortest time of a call, and its answer. It runs four times, or more within `budget` seconds."""
     times = []
     gc.collect()
-    while len(times) < 2 or sum(times[1:]) < budget:
+    while len(times) < 4 or sum(times[1:]) < budget:
         start = time.perf_counter()
         answer = call()
         times.append(time.perf_counter() - start)
-        if len(times) >= least and min(times) > LONG_SECONDS:
+        if len(times) >= least and (min(times) > LONG_SECONDS or not budget):
             break
     return min(times), answer
 

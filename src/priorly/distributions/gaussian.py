@@ -113,19 +113,17 @@ def _estimate(moments: Floats, ddof: float, estimates: Floats) -> None:
 @kernel
 def _score(numbers: Floats, estimates: Floats, out: Floats) -> None:
     """Rows are taken a tile at a time and turned, so that the innermost loop vectorises however few the columns."""
-    columns = numbers.shape[1]
-    tile, sums = np.empty((columns, min(_TILE, len(numbers)))), np.empty(_TILE)
+    columns, lowest, highest = numbers.shape[1], estimates[LOWEST, 0], estimates[HIGHEST, 0]
+    # Rows of the tile that were a power of two apart would compete for the same cache lines.
+    tile, sums = np.empty((columns, min(_TILE, len(numbers)) + 8)), np.empty(_TILE)
     for first in range(0, len(numbers), _TILE):
         block, scores = numbers[first : first + _TILE], out[first : first + _TILE]
         rows = len(block)
         for row in range(rows):
             for column in range(columns):
-                tile[column, row] = block[row, column]
-        for column in range(columns):
-            lowest, highest = estimates[LOWEST, 0, column], estimates[HIGHEST, 0, column]
-            for row in range(rows):
-                number = tile[column, row]
-                tile[column, row] = lowest if number < lowest else highest if number > highest else number
+                number, low, high = block[row, column], lowest[column], highest[column]
+                number = low if number < low else number
+                tile[column, row] = high if number > high else number
         for label in range(out.shape[1]):
             for row in range(rows):
                 sums[row] = 0.0

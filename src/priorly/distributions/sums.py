@@ -11,6 +11,8 @@ from priorly.base.kernels import kernel
 from priorly.data.tables import Counts, Names
 from priorly.distributions.factor import Factor, aligned, never_learned, positions_of, stored_alpha, subtracted, united
 
+_FEW_CLASSES = 12
+
 
 class SumFactor(Factor[Counts]):
     """`sums` has the shape (columns, slots, classes); an encoded row refers to slot s of column j as j × slots + s."""
@@ -83,6 +85,13 @@ def add_products(starts: Ints, slots: Codes, values: Floats, table: Floats, out:
     classes = out.shape[1]
     for row in range(len(out)):
         first, last = np.uint64(starts[row]), np.uint64(starts[row + 1])
+        if classes > _FEW_CLASSES:  # Enough to vectorise over, reading each of the table's rows once.
+            for cell in range(first, last):
+                slot, value = np.uint32(slots[cell]), values[cell]
+                if value > 0:
+                    for label in range(classes):
+                        out[row, label] += value * table[slot, label]
+            continue
         for label in range(0, classes, 4):  # Four sums stay in registers; those past the last class are dropped.
             a, b, c, d = label, min(label + 1, classes - 1), min(label + 2, classes - 1), min(label + 3, classes - 1)
             sum_a, sum_b, sum_c, sum_d = out[row, a], out[row, b], out[row, c], out[row, d]

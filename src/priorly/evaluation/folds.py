@@ -10,6 +10,7 @@ from priorly.base.errors import InputError, counted, notify, quoted
 from priorly.classifiers.examples import Examples
 from priorly.data.duplicates import find_copies
 from priorly.data.tables import Names
+from priorly.data.tables.table import factorized
 
 
 def fold_numbers(examples: Examples, folds: Any, given_rows: int, kinds: Mapping[str, Names], seed: int) -> Ints:
@@ -36,7 +37,9 @@ def _stratified(examples: Examples, folds: int, kinds: Mapping[str, Names], seed
     """Each class's rows are shuffled and dealt in turn. Copies stay together, or they would test each other."""
     table, classes, _, _ = examples.rows
     own = np.arange(table.rows)
-    leaders = find_copies(table, kinds, classes, np.ones(table.rows)).groups() if kinds else own
+    measured = kinds.get("gaussian", ())[:1]
+    all_differ = not kinds or (measured and len(factorized(table.numbers(measured).ravel())[0]) == table.rows)
+    leaders = own if all_differ else find_copies(table, kinds, classes, np.ones(table.rows)).groups()
     dealt = np.flatnonzero(leaders == own)
     if len(dealt) < 2:
         dealt = leaders = own
