@@ -36,6 +36,7 @@ def test_the_action_of_least_risk(model, loss):
     "text",
     [
         "class,go,review\na,0,1.5\nb,10,1.5\nc,50,1.5\n",
+        "review,go,class\n1.5,0,a\n1.5,10,b\n1.5,50,c\n",
         "\ufeff;go;review\r\nA ;0;1,5\r\n\r\nb;10;1,5\r\nc;50;1,5\r\n",
         "Costs of a mistake\n\n\tgo\treview\nc\t50\t1.5\nb\t10\t1.5\na\t0\t1.5\n",
     ],

@@ -205,3 +205,9 @@ def test_codes_match_after_a_spreadsheet_has_dropped_their_zeros():
         "01",
     ]
     assert model.partial_fit([{"zip": "1234"}], [2]).class_count_.tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("unit", ["kg", " cm", "岁"])
+def test_numbers_with_a_unit_are_told_of(unit):
+    with pytest.warns(pr.Notice, match=f"Move '{unit.strip()}' to the header"):
+        assert kind_of([f"{20 + row % 15}{unit}" for row in range(60)]) == "categorical"

@@ -64,7 +64,8 @@ def _all_numbers(frame: Any) -> bool:
 
 def _table_rows(table: Table, labels: Levels) -> dict[Any, dict[Any, float]]:
     """The table has a row a class, or a row an action under classes that name its columns, or a row a pair of them."""
-    first, *others = table.names
+    first = next((name for name in table.names if _holds_classes(table, name, labels)), table.names[0])
+    others = [name for name in table.names if name != first]
     keys = table.cells(first)
     if len(others) == 2 and len(set(keys)) < len(keys) and _are_pairs(keys, table.cells(others[0]), labels):
         rows: dict[Any, dict[Any, float]] = {key: {} for key in keys}
@@ -88,6 +89,12 @@ def _table_rows(table: Table, labels: Levels) -> dict[Any, dict[Any, float]]:
     if are_actions and set(map(labels.find, names)).issuperset(range(len(labels))):
         return {name: {key: rows[key][name] for key in keys} for name in names}
     return rows
+
+
+def _holds_classes(table: Table, name: str, labels: Levels) -> bool:
+    """Numbers in any column but the first are losses, even where they equal the classes."""
+    may = name == table.names[0] or not table.holds_numbers(name)
+    return may and set(map(labels.find, table.cells(name))).issuperset(range(len(labels)))
 
 
 def _are_pairs(classes: Sequence[Any], actions: Sequence[Any], labels: Levels) -> bool:

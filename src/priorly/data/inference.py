@@ -19,6 +19,7 @@ _SAMPLE_ROWS = 512
 _FEWEST_ROWS_WITH_IDENTIFIERS = 10
 _NEARLY_ALL = 0.9
 _FEWEST_COUNT_COLUMNS = 50
+_FEWEST_MEASURES = 12
 _MOSTLY_ZERO = 0.8
 _MOST_MISSED_GAPS = 30
 
@@ -29,6 +30,7 @@ _CONTACT_NAME = re.compile(
     r"(?i)(phone|\b(mobile|tel|qq)|手[机機]|电话|電話|联系方式|身份[证證]|[号號][码碼]?)[\W_]?(num|number)?\d?$"
 )
 _LEAST_LONG_NUMBER = 1e6
+_MEASURE = re.compile(r"-?\d+(?:[.,]\d+)? ?([^\W\d]{1,3})")
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
 _SPACED_WORD = re.compile(rf"[^\W\d_{_UNSPACED}][^\s{_UNSPACED}]*")
@@ -133,6 +135,10 @@ def _judge(table: Table, sample: Table, name: str, may_leave_out: bool) -> tuple
             return "text", "holds phrases that are nearly all distinct, and is taken as text"
         if may_leave_out:
             return IGNORE, _CODES
+    units = {found and found[1] for found in map(_MEASURE.fullmatch, examples)}
+    if len(examples) >= _FEWEST_MEASURES and len(units) == 1 and (unit := units.pop()):
+        cure = f"Move {quoted(unit)} to the header to make it a number"
+        return "categorical", f"holds numbers with a unit, such as {quoted(examples[0])}, and is categorical. {cure}"
     return "categorical", ""
 
 
