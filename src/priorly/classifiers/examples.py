@@ -107,13 +107,17 @@ def read_examples(
     return Examples(rows, labels, target if target in aside else None, tuple(aside), kept)
 
 
+def folded_name(name: str) -> str:
+    return name.strip().casefold()
+
+
 def column_name(table: Table, name: Any) -> str:
     """The column that a user means by a name in any letter case, or by a position from 0."""
     if str(name) in table.names:
         return str(name)
     if isinstance(name, int | np.integer) and -len(table.names) <= name < len(table.names):
         return table.names[name]
-    alike = [known for known in table.names if known.strip().casefold() == str(name).strip().casefold()]
+    alike = [known for known in table.names if folded_name(known) == folded_name(str(name))]
     if len(alike) != 1:
         raise unknown("column", name, table.names)
     return alike[0]

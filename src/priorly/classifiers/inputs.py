@@ -10,7 +10,7 @@ from typing import Any
 
 from priorly.base.archive import State, require
 from priorly.base.errors import InputError, counted, listed, notify_once, quoted, suggestion
-from priorly.classifiers.examples import column_name
+from priorly.classifiers.examples import column_name, folded_name
 from priorly.data.inference import infer_kinds
 from priorly.data.tables import WEIGHT_COLUMN, Names, Table
 from priorly.data.tables.columns import Columns, Row
@@ -148,8 +148,8 @@ class Inputs:
         """Column names that differ from the model's only in letter case, padding or punctuation take the model's."""
         if self.known.issuperset(table.names):
             return table
-        lacking = {_folded(name): name for name in sorted(self.known.difference(table.names))}
-        names = tuple(name if name in self.known else lacking.pop(_folded(name), name) for name in table.names)
+        lacking = {folded_name(name): name for name in sorted(self.known.difference(table.names))}
+        names = tuple(name if name in self.known else lacking.pop(folded_name(name), name) for name in table.names)
         if absent := set(self.used).difference(names):
             unknown = [name for name in names if name not in self.known]
             rivals = Counter(map(_letters, (*self.known.difference(names), *unknown)))
@@ -159,10 +159,6 @@ class Inputs:
                 notify_once(self.told, "names", f"Punctuation in names is ignored: {quoted(name)} is {quoted(own)}.")
             names = tuple(taken.get(name, name) for name in names)
         return table if names == table.names else table.renamed(names)
-
-
-def _folded(name: str) -> str:
-    return name.strip().casefold()
 
 
 def _letters(name: str) -> str:

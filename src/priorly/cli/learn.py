@@ -27,7 +27,6 @@ from priorly.cli.streams import columns_and_target, reading
 if TYPE_CHECKING:
     from priorly.classifiers.classifier import Classifier
     from priorly.data.files import TableStream
-    from priorly.data.tables import Table
 
 Output = Annotated[str, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")]
 
@@ -86,7 +85,7 @@ def update(
     json: shared.Json = False,
 ) -> None:
     """Add rows to a model, in place."""
-    _change_file(model, "partial_fit", data, target, (header, encoding, sheet, label), json)
+    change_file(model, "partial_fit", data, target, (header, encoding, sheet, label), json)
 
 
 def forget(
@@ -100,7 +99,7 @@ def forget(
     json: shared.Json = False,
 ) -> None:
     """Take learned rows out of a model, in place."""
-    _change_file(model, "forget", data, target, (header, encoding, sheet, label), json)
+    change_file(model, "forget", data, target, (header, encoding, sheet, label), json)
 
 
 def merge(
@@ -121,18 +120,11 @@ def merge(
         _save(reduce(joined, models[1:], load_classifier(models[0])), output, json)
 
 
-def whole_table(stream: "TableStream") -> "Table":
-    from priorly.data.tables import frame_table
-
-    batch = stream.read()
-    return frame_table(batch.frame, batch.place)
-
-
 def _is_type(learner: "Classifier", name: str) -> bool:
     return model_types([name]) == [type(learner)]
 
 
-def _change_file(
+def change_file(
     path: str,
     method: str,
     data: list[str],

@@ -6,7 +6,7 @@ import typer
 
 from priorly.base.errors import InputError, quoted, unknown
 from priorly.cli import options as shared
-from priorly.cli.learn import change, changing, whole_table
+from priorly.cli.learn import change_file, changing
 from priorly.cli.options import open_data
 from priorly.cli.output import about
 
@@ -23,6 +23,7 @@ def correct(
 ) -> None:
     """Forget messages as one class and learn them as another, in place."""
     from priorly.data.levels import Levels
+    from priorly.data.streams.local import FileStream
 
     with changing(model, json) as learner:
         classes = Levels(learner.classes_.tolist())
@@ -31,7 +32,7 @@ def correct(
                 raise unknown("class", name, classes.values)
         stream = open_data(messages, encoding=encoding, label=label, base=learner.read_options())
         with about(stream.name):
-            table = whole_table(stream)
+            table = FileStream(stream).whole()
             learner.partial_fit(table, [label] * table.rows)
             try:
                 learner.forget(table, [was] * table.rows)
@@ -54,5 +55,4 @@ def recalibrate(
     json: shared.Json = False,
 ) -> None:
     """Fit a model's mixing weights again on fresh rows, in place. The rows are not learned."""
-    with changing(model, json) as learner:
-        change(learner, "recalibrate", open_data(data, header, encoding, sheet, label, learner.read_options()), target)
+    change_file(model, "recalibrate", data, target, (header, encoding, sheet, label), json)

@@ -23,11 +23,6 @@ _HARMLESS = r"^\s*([=+\-@]+|[+\-](\d[\d.,]*|[.,]\d+)([eE][+\-]?\d+)?%?)\s*$"
 _UNWRITABLE = (".xlsx", ".xls", ".arff")
 
 
-def write_table(frame: pl.DataFrame, path: str | None) -> None:
-    with table_writer(path) as write:
-        write(frame)
-
-
 @contextmanager
 def table_writer(path: str | None) -> Iterator[Write]:
     """CSV on standard output, or a file that appears whole: .tsv, .jsonl, .parquet, or else CSV; .gz compresses."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy as np
@@ -95,10 +95,6 @@ class Layout(NamedTuple):
 
     def split(self, flat: Floats) -> list[Floats]:
         return [self.table(flat, variable) for variable in range(len(self.cards))]
-
-    def by_variable(self, per_state: Floats) -> list[Floats]:
-        """Cut up an array whose last axis has a number for every state of every variable."""
-        return [per_state[..., start:stop] for start, stop in pairwise(self.state_starts.tolist())]
 
     def row_sums(self, flat: Floats) -> Floats:
         """For each cell, the sum of its row: the cells that share its table and its parents' states."""

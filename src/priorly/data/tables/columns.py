@@ -21,7 +21,7 @@ class Columns(Table):
     def __init__(self, names: Names, columns: Sequence[Any], rows: int, named: bool = True) -> None:
         self.names, self.rows, self.named = names, rows, named
         self._columns = columns
-        self._picks: tuple[Rows, ...] = ()
+        self._picked: Rows | None = None
         self._declared: dict[int, list[Any] | None] = {}
         self._blocks: dict[tuple[int, ...], pl.DataFrame | None] = {}
 
@@ -47,10 +47,6 @@ class Columns(Table):
         if getattr(getattr(column, "dtype", None), "name", "") in ("str", "string"):
             return False
         return not (_holds(column, "O") and isinstance(column[0], str)) and super().holds_numbers(name)
-
-    def holds_objects(self, name: str) -> bool:
-        column = self._columns[self.position(name)]
-        return isinstance(column, list) or _holds(column, "O")
 
     def declared(self, name: str) -> list[Any] | None:
         if (position := self.position(name)) not in self._declared:  # Polars builds an Enum's type at each asking.
@@ -98,11 +94,12 @@ class Columns(Table):
         return {name: (values[name], indices[name]) for name in values}
 
     def _column(self, name: str) -> Any:
-        column = self._columns[self.position(name)]
-        for rows in self._picks:
-            listed = isinstance(column, list) and not isinstance(rows, slice)
-            column = [column[row] for row in np.asarray(rows).tolist()] if listed else column[rows]
-        return column
+        column, rows = self._columns[self.position(name)], self._picked
+        if rows is None:
+            return column
+        if isinstance(column, list) and not isinstance(rows, slice):
+            return [column[row] for row in np.asarray(rows).tolist()]
+        return column[rows]
 
     def _block(self, names: Names) -> pl.DataFrame | None:
         """Polars columns of plain numbers as one frame, which is cut and converted in one call, not one a column."""
@@ -111,9 +108,8 @@ class Columns(Table):
             plain = all(isinstance(column, pl.Series) and type(column.dtype) in _PLAIN_TYPES for column in columns)
             distinct = plain and len({column.name for column in columns}) == len(columns) > 2
             self._blocks[places] = pl.DataFrame(columns) if distinct else None
-        if (block := self._blocks[places]) is None or not self._picks:
+        if (block := self._blocks[places]) is None or (rows := self._picked) is None:
             return block
-        (rows,) = self._picks
         return block.slice(rows.start, self.rows) if isinstance(rows, slice) else block[rows]
 
     def _floats(self, names: Names) -> Floats:
@@ -126,14 +122,14 @@ class Columns(Table):
         return row_major(numbers.T)
 
     def _keep(self, rows: Rows) -> None:
-        if not self._picks:
-            self._picks = (rows,)
-        elif isinstance(earlier := self._picks[0], slice):
-            start = earlier.start
-            inside = slice(start + rows.start, start + min(rows.stop, self.rows)) if isinstance(rows, slice) else None
-            self._picks = (inside or rows + start,)
+        if (earlier := self._picked) is None:
+            self._picked = rows
+        elif not isinstance(earlier, slice):
+            self._picked = earlier[rows]
+        elif isinstance(rows, slice):
+            self._picked = slice(earlier.start + rows.start, earlier.start + min(rows.stop, self.rows))
         else:
-            self._picks = (earlier[rows],)
+            self._picked = rows + earlier.start
 
 
 def _categories(dtype: Any) -> list[Any] | None:
@@ -169,9 +165,6 @@ class Row(Table):
 
     def cells(self, name: str) -> Sequence[Any]:
         return [self.record.get(name)] * self.rows
-
-    def holds_objects(self, name: str) -> bool:
-        return True
 
     def only_row(self, names: Names) -> list[Any]:
         return list(self.record.values() if names == self.names else map(self.record.get, names))

@@ -122,10 +122,6 @@ class Table(ABC):
         series = self.series(name)
         return series.dtype.is_numeric() and series.null_count() < self.rows and self.declared(name) is None
 
-    def holds_objects(self, name: str) -> bool:
-        """Whether the column is made of Python values already, so that `cells` is cheaper than `series`."""
-        return False
-
     def declared(self, name: str) -> list[Any] | None:
         """The values that the column's type declares, as an Enum does."""
         return None
